@@ -104,6 +104,7 @@ class Result(Record):
     strength_mpa: float | None = None
     singular_distance: float = 0.0
     discretisation_error: float | None = None  # estimated, as a share of `worst_clear`
+    stopped: str | None = None  # what ended refinement before it converged; see docs/results.md
     rounding_error: float | None = None  # of the float32 sweep; None if it ran in float64
     imbalance: float | None = None  # of the reactions, as a share of the worst case's load
     deflection: Deflection | None = None

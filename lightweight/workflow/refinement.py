@@ -40,6 +40,7 @@ class Answer:
     converged: bool = False
     error: float | None = None  # estimated, as a share of the worst clear stress
     steps: list[Step] = field(default_factory=list)
+    stopped: str | None = None  # what ended refinement before it converged
     notes: tuple[str, ...] = ()
 
     @classmethod
@@ -70,6 +71,7 @@ class Answer:
                 "imbalance": self.state.imbalance,
                 "converged": self.converged,
                 "discretisation_error": self.error,
+                "stopped": self.stopped,
                 "convergence": self.steps,
                 "notes": [*result.notes, *self.notes],
             }
@@ -106,29 +108,30 @@ def converge(
             with stages("Refining"):
                 finer = next_mesh(meshed, answer.setup, errors / accuracy, most)
             if finer is None:
-                return _stopped(answer, f"at max_unknowns = {most:,} under [mesh]")
+                return _stopped(answer, "max_unknowns", f"at max_unknowns = {most:,} under [mesh]")
             meshed = finer
         elif course[-1].at_load_edge:
-            return replace(answer.judged(measure, singular=True), notes=(SHEARED,))
+            answer = answer.judged(measure, singular=True)
+            return replace(answer, stopped="load_edge", notes=(SHEARED,))
         else:  # singular after all, so prove the same mesh without it
             answer = answer.judged(measure, singular=True)
             growing, worst, clear = [*growing, course[-1].point], [], []
 
         if len(steps) > ROUNDS:
-            return _stopped(answer, f"after {ROUNDS} rounds")
+            return _stopped(answer, "rounds", f"after {ROUNDS} rounds")
         del analysis.solver  # the next factorisation needs the room
         try:
             analysis = Analysis(study.model, meshed.part, stages, growing)
             findings = analysis.prove()
         except (TooLargeError, MemoryError):
-            return _stopped(answer, "for lack of memory")
+            return _stopped(answer, "memory", "for lack of memory")
         except (PartError, SolverError, StudyError) as error:
-            return _stopped(answer, f"at a finer mesh that could not be used ({error})")
+            return _stopped(answer, "bad_mesh", f"at a finer mesh that could not be used ({error})")
 
 
-def _stopped(answer: Answer, why: str) -> Answer:
+def _stopped(answer: Answer, cause: str, why: str) -> Answer:
     note = (
         f"Refinement stopped {why}, before the stress had settled. The answer is proven on the "
         "last mesh, but a finer one may give more."
     )
-    return replace(answer, notes=(note,))
+    return replace(answer, stopped=cause, notes=(note,))

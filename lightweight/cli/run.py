@@ -57,10 +57,11 @@ def demo(out: Out = Path("lightweight-demo"), quick: Quick = False) -> None:
     from importlib.resources import files
 
     from lightweight.files import atomic
+    from lightweight.workflow.output import check_folder
+    from lightweight.workflow.run import FILES
 
+    check_folder(out, _DEMO + FILES)
     samples = {name: (files("lightweight.samples") / name).read_bytes() for name in _DEMO}
-    if out.is_file():
-        raise InputError(f"{out} is a file, so it cannot hold the demo. Choose another --out.")
     for name, content in samples.items():
         if (out / name).exists() and (out / name).read_bytes() != content:
             raise InputError(

@@ -13,15 +13,18 @@ from lightweight.screening.comparison import NEARLY, OURS, Comparison
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+FILES = ("compare.png", "compare-positions.png", "compare.csv")
+
 
 def save(comparison: Comparison, folder: Path, title: str) -> None:
-    save_figure(_curves(comparison, title), folder / "compare.png")
-    save_figure(_positions(comparison, title), folder / "compare-positions.png")
+    curves, positions, counts = (folder / name for name in FILES)
+    save_figure(_curves(comparison, title), curves)
+    save_figure(_positions(comparison, title), positions)
     cells = [
         (row.method, row.k, *(count(x, "") for x in (row.m, row.solves, row.solves_99)))
         for row in comparison.rows
     ]
-    write_csv(folder / "compare.csv", ("method", "k", "m", "solves", "solves_99"), cells)
+    write_csv(counts, ("method", "k", "m", "solves", "solves_99"), cells)
 
 
 def count(solves: float, never: str = "never") -> str:

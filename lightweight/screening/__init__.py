@@ -2,7 +2,7 @@
 
 from lightweight.screening.graph import affinity_graph, eigenbasis
 from lightweight.screening.ledger import Screened
-from lightweight.screening.methods import screen
+from lightweight.screening.methods import check_budget, screen
 from lightweight.screening.selectors import SELECTORS
 from lightweight.screening.settings import PROPOSERS, Settings
 
@@ -12,6 +12,7 @@ __all__ = [
     "Screened",
     "Settings",
     "affinity_graph",
+    "check_budget",
     "eigenbasis",
     "screen",
 ]

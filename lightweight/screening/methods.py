@@ -13,6 +13,11 @@ from lightweight.screening.settings import Settings
 from lightweight.screening.thesis import sizes, thesis
 
 
+def check_budget(budget: int | None) -> None:
+    if budget is not None and budget < 1:
+        raise StudyError(f"A budget of {budget} allows no solve. Give 1 or more.")
+
+
 def screen(
     positions: Positions,
     oracle: StressOracle,
@@ -26,8 +31,7 @@ def screen(
 
     `counted` marks the nodes whose stress counts, for an oracle that returns stress fields.
     """
-    if budget is not None and budget < 1:
-        raise StudyError(f"The budget is {budget} solves. Give at least 1.")
+    check_budget(budget)
     if settings.is_thesis:
         k, m = sizes(settings, budget)
         return thesis(positions, Ledger(oracle, k + m, advance), settings, k)

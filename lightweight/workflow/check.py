@@ -16,8 +16,8 @@ from lightweight.results.record import Picked
 from lightweight.study import Study, as_study
 from lightweight.workflow.analysis import laid_out
 from lightweight.workflow.geometry import starting_mesh
+from lightweight.workflow.output import check_folder
 from lightweight.workflow.recording import picked
-from lightweight.workflow.run import check_folder
 
 # Rough costs on one core of an AMD EPYC (Zen 5).
 _START_SECONDS, _START_BYTES = 1.0, 300e6
@@ -48,7 +48,7 @@ def check(
     """See what a study's selectors pick. With `out`, write check.html and check.png there."""
     study = as_study(study)
     if out is not None:
-        check_folder(Path(out), study, setup_page.FILES)
+        check_folder(Path(out), setup_page.FILES, study.part)
     stages, units = Stages(progress), study.units
     setup, positions = laid_out(study.model, starting_mesh(study, stages).part, stages)
     part, unknowns, regions = setup.structure.part, setup.structure.unknowns, picked(setup)

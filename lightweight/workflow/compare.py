@@ -18,7 +18,7 @@ from lightweight.screening.comparison import NEARLY, OURS, Comparison, adaptive_
 from lightweight.study import Study, as_study
 from lightweight.workflow.analysis import Analysis
 from lightweight.workflow.geometry import starting_mesh
-from lightweight.workflow.run import check_folder
+from lightweight.workflow.output import check_folder
 
 PATIENCE = 300  # solves for the adaptive method, if its usual budget does not meet the worst
 
@@ -42,7 +42,7 @@ def compare(
     if unknown := set(selectors) - set(screening.SELECTORS):
         raise StudyError(f"{min(unknown)!r} is no selector. Use {', '.join(screening.SELECTORS)}.")
     if out is not None:
-        check_folder(Path(out), study, ())
+        check_folder(Path(out), report.FILES, study.part)
     stages = Stages(progress)
     analysis = Analysis(study.model, starting_mesh(study, stages).part, stages)
     comparison = compared(analysis, study.screening, selectors)

@@ -32,6 +32,7 @@ from lightweight.workflow.analysis import laid_out
 from lightweight.workflow.external import STILL, has_constant_case, limits, step
 from lightweight.workflow.geometry import starting_mesh
 from lightweight.workflow.journal import Job, Journal, checksum
+from lightweight.workflow.output import check_folder
 from lightweight.workflow.recording import record
 from lightweight.workflow.witness import no_findings
 
@@ -66,11 +67,11 @@ def exchange(
     finish : give the result now, from the cases that have answers
     """
     study = as_study(study)
-    if budget is not None and budget < 1:
-        raise InputError(f"A budget of {budget} allows no solve. Give 1 or more.")
+    screening.check_budget(budget)
     folder, stages = Path(folder), Stages(progress)
     resumed = (folder / JOURNAL).exists()
-    _check_folder(folder, resumed)
+    check_folder(folder, (JOURNAL, "result.json", *report.FILES), study.part)
+    _refuse_strays(folder, resumed)
     journal = Journal.load(folder / JOURNAL) if resumed else _begin(study, stages)
     journal.check(study, folder)
     journal.budget = budget or journal.budget
@@ -96,9 +97,7 @@ def exchange(
     return Standing(waiting, len(solved), max(solved, default=None), result)
 
 
-def _check_folder(folder: Path, resumed: bool) -> None:
-    if folder.is_file():
-        raise InputError(f"{folder} is a file, so it cannot hold an exchange. Choose a folder.")
+def _refuse_strays(folder: Path, resumed: bool) -> None:
     for pattern in ("result.npz",) if resumed else ("result.npz", "result.json", "round-*"):
         if found := next(folder.glob(pattern), None):
             raise InputError(

@@ -1,24 +1,23 @@
 """The method: mesh, screen, prove, refine, record."""
 
-import os
 from functools import partial
 from os import PathLike
 from pathlib import Path
 
-from lightweight import io, report, results
-from lightweight.errors import InputError
+from lightweight import report, results, screening
 from lightweight.fem.threads import blas_threads, side_by_side
-from lightweight.files import require_folder
 from lightweight.progress import Listener, Stages, ignore
-from lightweight.results import Result
-from lightweight.results.store import FILES
+from lightweight.results import Result, store
 from lightweight.study import Study, as_study
 from lightweight.workflow import extensions
 from lightweight.workflow.analysis import Analysis
 from lightweight.workflow.external import run_external
 from lightweight.workflow.geometry import starting_mesh
+from lightweight.workflow.output import check_folder
 from lightweight.workflow.recording import screening_record
 from lightweight.workflow.refinement import Answer, converge
+
+FILES = store.FILES + report.FILES + extensions.FILES
 
 
 def run(
@@ -40,10 +39,9 @@ def run(
     progress : called with a stage's name and the share of it that is done
     """
     study = as_study(study)
-    if budget is not None and budget < 1:
-        raise InputError(f"A budget of {budget} allows no solve. Give 1 or more.")
+    screening.check_budget(budget)
     if out is not None:
-        check_folder(Path(out), study)
+        check_folder(Path(out), FILES, study.part)
     stages = Stages(progress)
 
     if study.solver.name == "lightweight":
@@ -86,20 +84,3 @@ def _run_own(study: Study, quick: bool, budget: int | None, stages: Stages) -> R
     with stages("Recording"):
         result = answer.result(study)
     return result.model_copy(update=evidence | {"seconds": dict(stages.seconds)})
-
-
-def check_folder(folder: Path, study: Study, names: tuple[str, ...] = FILES + report.FILES) -> None:
-    """Refuse now what would otherwise fail, or do harm, after all the work."""
-    nearest = require_folder(folder)
-    if not os.access(nearest, os.W_OK | os.X_OK):
-        raise InputError(
-            f"{nearest} is read-only, so it cannot hold results. Choose another folder."
-        )
-    if taken := next((folder / name for name in names if (folder / name).is_dir()), None):
-        raise InputError(f"{taken} is a folder, where a result must go. Choose another folder.")
-    if isinstance(study.part, Path) and study.part.exists():
-        for target in (folder / name for name in names):
-            if target.exists() and any(map(target.samefile, io.source_files(study.part))):
-                raise InputError(
-                    f"The results would overwrite the part, {target}. Choose another folder."
-                )

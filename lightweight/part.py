@@ -16,7 +16,10 @@ from lightweight.errors import PartError
 EDGES = np.array([[0, 1], [1, 2], [0, 2], [0, 3], [1, 3], [2, 3]])
 # Corners anticlockwise seen from outside, then the middles of sides 01, 12 and 20.
 FACES = np.array([[0, 2, 1, 6, 5, 4], [0, 1, 3, 4, 8, 7], [1, 2, 3, 5, 9, 8], [0, 3, 2, 7, 9, 6]])
+SIDES = np.array([[0, 1], [1, 2], [2, 0]])  # of a triangle
 INSIDE_OUT = np.array([0, 2, 1, 3, 6, 5, 4, 7, 9, 8])
+# Faces that meet at more than this make a sharp edge; at less, they are facets of one curve.
+CREASE = np.radians(35)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,11 +98,16 @@ class Part:
         return replace(self, nodes=self.nodes[used], elements=renumbered.reshape(-1, 10), sets=sets)
 
 
-def components(first: Indices, second: Indices) -> Indices:
+def components(first: Indices, second: Indices, size: int | None = None) -> Indices:
     """Label the connected components of the graph whose edges are first[i]-second[i]."""
-    size = int(max(first.max(), second.max())) + 1
+    size = int(max(first.max(), second.max())) + 1 if size is None else size
     links = coo_array((np.ones(len(first), bool), (first, second)), shape=(size, size))
     return connected_components(links, directed=False)[1]
+
+
+def mean_thickness(volume: float, area: float) -> float:
+    """The thickness of a plate with this volume, and this area on its two sides."""
+    return 2 * volume / area
 
 
 def corner_volumes(nodes: Floats, elements: Indices) -> Floats:

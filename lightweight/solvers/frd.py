@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from lightweight.arrays import Floats
-from lightweight.errors import SolverError
+from lightweight.errors import InputError, SolverError
 
 # A block's step, time and name, the names of its components, and then a line for each node.
 _BLOCK = re.compile(
@@ -29,22 +29,27 @@ class Solution:
 
 def read_frd(path: str | PathLike[str]) -> list[Solution]:
     """One solution for each step of a deck that `Deck` wrote."""
-    text = Path(path).read_bytes()
-    last = {(int(block[1]), block[3]): block for block in _BLOCK.finditer(text)}
     try:
-        return [
-            Solution(
-                _values(last[step, b"DISP"]),
-                _values(last[step, b"STRESS"]),
-                float(last[step, b"STRESS"][2]),
-            )
-            for step in sorted({step for step, _ in last})
-        ]
+        text = Path(path).read_bytes()
+        if not text[-20:].rstrip().endswith(b"\n 9999"):
+            raise ValueError("no end mark")
+        last = {(int(block[1]), block[3]): block for block in _BLOCK.finditer(text)}
+        steps = sorted({step for step, _ in last})
+        return [_solution(last[step, b"DISP"], last[step, b"STRESS"]) for step in steps]
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except (KeyError, ValueError):
         raise SolverError(
             f"{path} is cut short, or lacks some nodes' displacement or stress. "
             "Check the free disk space, and run the case again."
         ) from None
+
+
+def _solution(moved: re.Match[bytes], stressed: re.Match[bytes]) -> Solution:
+    displacement, stress = _values(moved), _values(stressed)
+    if len(displacement) != len(stress):
+        raise ValueError("the last nodes are missing")
+    return Solution(displacement, stress, float(stressed[2]))
 
 
 def _values(block: re.Match[bytes]) -> Floats:

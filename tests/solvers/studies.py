@@ -1,5 +1,7 @@
 """Small studies that between them use every kind of support, constant load and length unit."""
 
+from pathlib import Path
+
 import meshio
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -7,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from lightweight import Study
 from lightweight.samples import grids
 
+RELEASED = Path(__file__).with_name("released")  # an exchange, as the first release left it
 STEEL = {"young": "210 GPa", "poisson": 0.3, "strength": "235 MPa", "density": "7850 kg/m^3"}
 CLAMP = {"where": {"plane": "xmin"}}
 PUSH = {"force": "100 N", "radius": 6}

@@ -6,6 +6,7 @@ first question that has no answer is the next round. A sheet that exists is neve
 
 import zlib
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
@@ -131,6 +132,10 @@ class _Rounds:
     def waiting(self) -> list[Job]:
         return [job for job in self._jobs if job.stress is None]
 
+    @cached_property
+    def _deck(self) -> Deck:
+        return Deck(self._setup.structure, self._study.solver.nonlinear)
+
     def deck_path(self, job: Job) -> Path:
         return self._folder / f"round-{job.round}" / f"{job.name}.inp"
 
@@ -167,11 +172,10 @@ class _Rounds:
             pushes.append((NO_POSITION, STILL))
         if self._positions is not None:
             pushes += self._wanted(self._positions)
-        deck = Deck(self._setup.structure, self._study.solver.nonlinear)
         number = 1 + max((job.round for job in self._jobs), default=0)
         for push in pushes:
             # The checksum in the name keeps the answers to any other deck out of this sheet.
-            tag = zlib.crc32(self._text(deck, push).encode()) % 0x10000
+            tag = zlib.crc32(self._text(push).encode()) % 0x10000
             self._jobs.append(Job(f"case-{len(self._jobs) + 1:02}-{tag:04x}", number, *push))
 
     def _wanted(self, positions: Positions) -> list[Push]:
@@ -189,8 +193,8 @@ class _Rounds:
             return list(asked.args[: None if budget is None else max(0, budget - spent)])
         return []
 
-    def _text(self, deck: Deck, push: Push) -> str:
-        criterion, counted = deck.structure.criterion, deck.structure.counted
+    def _text(self, push: Push) -> str:
+        criterion, counted = self._setup.structure.criterion, self._setup.structure.counted
         details = {
             "mohr_coulomb": f": max(S1, 0) - {criterion.strength_ratio:.6g} min(S3, 0)",
             "layer_tension": f": the normal stress along {np.round(criterion.layer_normal, 6)}",
@@ -199,14 +203,13 @@ class _Rounds:
             f"Report the largest nodal stress {'on the part' if counted.all() else 'in COUNTED'}, "
             f"by {CRITERIA[criterion.name]}{details.get(criterion.name, '')}"
         )
-        return deck.text([step(self._study, self._setup, self._positions, *push)], [task])
+        return self._deck.text([step(self._study, self._setup, self._positions, *push)], [task])
 
     def hand_out(self) -> None:
         """Write whatever the waiting jobs lack."""
-        deck = Deck(self._setup.structure, self._study.solver.nonlinear)
         for job in self.waiting:
             if not (path := self.deck_path(job)).exists():
-                write_text(path, self._text(deck, (job.position, job.direction)))
+                write_text(path, self._text((job.position, job.direction)))
         for path, jobs in self._sheets().items():
             if not path.exists() and any(job.stress is None for job in jobs):
                 write_sheet(path, ((self._cells(job), Entry(job.stress, job.node)) for job in jobs))
@@ -233,7 +236,8 @@ class _Rounds:
         findings = replace(findings, positions=self._positions, peaks=peaks, proven=False)
         result = record(self._study, self._setup, findings, None)
 
-        worst = next(job for stress, job in solved if stress == rising[-1][0])
+        top = findings.ranked(STRESS)[0].position
+        worst = next(job for _, job in reversed(rising) if job.position == top)
         notes = [
             *result.notes,
             *limits(self._study),

@@ -4,6 +4,7 @@ import csv
 import re
 import shutil
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -11,10 +12,11 @@ import lightweight
 from lightweight.cli import app
 from lightweight.errors import InputError, StudyError
 from lightweight.model.criteria import equivalent_stress
+from lightweight.part import place
 from lightweight.results.wording import summary
 from lightweight.samples import grids
 from lightweight.workflow import exchange as module
-from tests.solvers.studies import PUSH, STUDIES, study, write_study
+from tests.solvers.studies import PUSH, RELEASED, STUDIES, study, write_study
 
 exchange = lightweight.exchange
 
@@ -196,6 +198,27 @@ def test_answers_to_another_exchange_are_refused(tmp_path):
     (tmp_path / "a/exchange.json").unlink()
     with pytest.raises(InputError, match="not from this exchange"):
         exchange(heavier, tmp_path / "a")
+
+
+def test_an_exchange_of_the_first_release_resumes(tmp_path):
+    """Its first round was answered and deleted. Its second has three answers, and no decks."""
+    beam = shutil.copytree(RELEASED, tmp_path / "copy") / "beam.toml"
+    folder = beam.with_name("beam-exchange")
+    before = files(folder)
+
+    standing = exchange(beam, folder)
+
+    assert (standing.solved, standing.highest_mpa, len(standing.waiting)) == (12, 25, 5)
+    assert standing.waiting[0].name == "case-13-3769.inp"
+    assert "100 N at (40, 0, 0) mm" in standing.waiting[0].read_text()
+    assert before.items() < files(folder).items()
+    result = play(beam, folder)
+    assert [t.proposer[-1] for t in result.screening] == list(8 * "1" + 8 * "2" + 4 * "3")
+    assert [t.stress_mpa for t in result.screening] == pytest.approx(
+        [1 + 0.6 * t.position[0] for t in result.screening]
+    )
+    deck = folder / re.search(r"round-\S+\.inp", "".join(result.notes))[0]
+    assert f"100 N at {place(np.array(result.worst.position))} mm" in deck.read_text()
 
 
 def test_a_load_name_is_no_formula(tmp_path):

@@ -2,6 +2,7 @@
 
 import tempfile
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +60,7 @@ def _screen(oracle: "CalculixOracle", budget: int | None, stages: Stages) -> Res
     structure = setup.structure
     findings, evidence = no_findings(structure), {}
     with stages("Screening with CalculiX") as advance:
-        alone = oracle.state(NO_POSITION, STILL) if has_constant_case(setup) else None
+        alone = oracle.constant
         if positions is not None:
             witness = Witness(oracle, structure)
             screened = screening.screen(
@@ -128,6 +129,10 @@ class CalculixOracle:
         self._calculix = calculix
         self.deflections: dict[tuple[int, int], Peak] = {}
 
+    @cached_property
+    def constant(self) -> State | None:
+        return self.state(NO_POSITION, STILL) if has_constant_case(self.setup) else None
+
     def solve(self, positions: Indices, directions: Floats) -> Responses:
         cases = list(zip(positions.tolist(), map(tuple, directions.tolist()), strict=True))
         structure, states = self.setup.structure, self._states(cases)
@@ -137,7 +142,9 @@ class CalculixOracle:
             key = DEFLECTION, position
             sag = peaks_of(structure, position, direction, stress, state.displacement)[key]
             self.deflections[key] = max(sag, self.deflections.get(key, sag), key=lambda p: p.value)
-        return Responses(values.max(axis=1), tensors)
+        return Responses(
+            values.max(axis=1), tensors, self.constant.stress if self.constant else None
+        )
 
     def state(self, position: int, direction: Vector) -> State:
         return self._states([(position, direction)])[0]

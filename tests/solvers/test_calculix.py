@@ -53,6 +53,17 @@ def test_screening_finds_the_proven_peak_without_our_solver(name, ccx, monkeypat
     assert not (tmp_path / "calculix").exists()
 
 
+def test_screening_is_told_the_share_of_the_constant_loads(ccx):
+    """Without it, the regression would scale that share along with the force."""
+    pressed = study(
+        pressure={"pressure": "2 MPa", "where": {"plane": "zmax"}},
+        load=PUSH | {"direction": "any", "where": {"plane": "xmax"}},
+        screening={"proposers": ["field"]},
+    )
+    trials = lightweight.run(pressed.changed(solver=LINEAR), budget=8).screening
+    assert trials[-1].predicted_mpa == pytest.approx(trials[-1].stress_mpa, rel=0.02)
+
+
 def test_constant_loads_alone_are_a_case(ccx, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     lifted = study(

@@ -1,19 +1,20 @@
 """Tables as people save them: any usual separator, a title above, empty rows, decimal commas."""
 
 import csv
-import io
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, compress, count, islice, takewhile
 from pathlib import Path
 
 from lightweight.errors import InputError, TooLargeError
 from lightweight.machine import require_memory
 
-MAX_BYTES = 250_000_000
+MAX_BYTES = 1_000_000_000
+MAX_COLUMNS = 16_384  # as in Excel
+JOINT = "\0"  # between the cells of a row, since no text holds it
 SEPARATORS = "\t;|, "  # the first that divides most lines is the one
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf", "-", "?"}
 
@@ -27,10 +28,23 @@ _NUMBER = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Row:
+    """Kept as one string, which takes a sixth of the memory of a string for each cell."""
+
     line: int  # where the row starts in the file, counting from 1
-    cells: list[str]  # stripped of surrounding space
+    text: str  # its cells, stripped of surrounding space, with JOINT between them
+
+    @property
+    def cells(self) -> list[str]:
+        return self.text.split(JOINT)
+
+    @property
+    def width(self) -> int:
+        return self.text.count(JOINT) + 1
+
+    def cell(self, column: int) -> str:
+        return self.text.split(JOINT, column + 1)[column]
 
 
 @dataclass(frozen=True)
@@ -42,7 +56,7 @@ class Table:
     titles: list[Row]  # what stood above the table
     rows: list[Row]
 
-    def decimal_mark(self, cells: Iterator[str]) -> str:
+    def decimal_mark(self, cells: Iterable[str]) -> str:
         """The decimal mark of the first of these cells that has only one reading."""
         doubtful = ""
         for cell in cells:
@@ -79,74 +93,101 @@ def is_number(text: str) -> bool:
 
 def read_table(path: Path) -> Table:
     """Read a UTF-8 table. Empty rows and columns go, and short rows are padded with ""."""
-    text = _read_text(path)
-    declared = re.match(r'"?sep=(.)"?\n', text)  # Excel's own way to name the separator
-    separator = declared[1] if declared else _separator(text)
     try:
-        rows = list(_rows(text, separator))[bool(declared) :]
+        separator, rows = _read_rows(path)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except UnicodeError:
+        raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
     except csv.Error as error:
         raise InputError(f"{path} is not a table: {error}. Check its quotation marks.") from None
     if not rows:
         raise InputError(f"{path} is empty. Give a table with one row for each entry.")
-    usual = _usual_width(rows)
+    widths = [row.width for row in rows]
+    usual = _usual_width(widths)
     first = next(i for i, row in enumerate(rows) if not _is_title(row, usual, separator))
-    titles, rows = rows[:first], rows[first:]
-    used = sorted({i for row in rows for i, cell in enumerate(row.cells) if cell})
-    for row in rows:
-        row.cells.extend([""] * (used[-1] + 1 - len(row.cells)))
-        row.cells[:] = [row.cells[i] for i in used]
-    return Table(path, separator, titles, rows)
+    _square(path, rows[first:], widths[first:])
+    return Table(path, separator, rows[:first], rows[first:])
 
 
-def _read_text(path: Path) -> str:
-    try:
-        if (size := path.stat().st_size) > MAX_BYTES:
-            raise TooLargeError(f"{path} is past the limit of {MAX_BYTES // 10**6} MB. Split it.")
-        require_memory(25 * size, f"Reading {path}", "Use a smaller table.")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
+def _read_rows(path: Path) -> tuple[str, list[Row]]:
+    if (size := path.stat().st_size) > MAX_BYTES:
+        raise TooLargeError(f"{path} is past the limit of {MAX_BYTES // 10**9} GB. Split it.")
+    with path.open(encoding="utf-8-sig") as file:
+        head = file.readlines(1_000_000)
+        lines = size * len(head) / (1 + sum(map(len, head)))
+        require_memory(2 * size + 200 * lines, f"Reading {path}", "Use a smaller table.")
+        if declared := head and re.fullmatch(r'"?sep=([^"\n\0])"?\n', head[0]):  # as Excel has it
+            head[0] = ""
+        separator = declared[1] if declared else _separator(head)
+        return separator, list(_rows(chain(head, file), separator))
 
 
-def _rows(text: str, separator: str) -> Iterator[Row]:
+def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
     """The rows that hold anything, without their trailing empty cells."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
-    for record in reader:
-        cells = [cell.strip() for cell in record]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield Row(line, cells)
-        line = reader.line_num + 1
+    numbered = enumerate(map(_text, lines), 1)
+    for start, line in numbered:
+        words = line.replace(separator, JOINT).split(maxsplit=1)
+        if '"' in line or len(words) != 1 or separator == " ":
+            record = chain([line], (more for _, more in numbered))  # quotes may span lines
+            reader = csv.reader(record, delimiter=separator, skipinitialspace=True, strict=True)
+            text = JOINT.join(map(str.strip, next(reader)))
+        else:  # nothing to unquote or to strip
+            text = words[0]
+        if text := text.rstrip(JOINT):
+            yield Row(start, text)
 
 
-def _separator(text: str) -> str:
+def _text(line: str) -> str:
+    if JOINT in line:
+        raise UnicodeError
+    return line
+
+
+def _square(path: Path, rows: list[Row], widths: list[int]) -> None:
+    """Pad the short rows, and drop the columns that are empty throughout."""
+    width = max(widths)
+    if width > MAX_COLUMNS:
+        raise TooLargeError(
+            f"{path}, line {rows[widths.index(width)].line} has {width} cells, and the limit is "
+            f"{MAX_COLUMNS}. Give each entry a row of its own."
+        )
+    require_memory(width * len(rows) - sum(widths), f"Reading {path}", "Use a smaller table.")
+    empty = set(range(width))
+    for row in takewhile(lambda _: empty, rows):
+        empty.difference_update(compress(count(), row.cells))
+    used = [i not in empty for i in range(width)]
+    for row, own in zip(rows, widths, strict=True):
+        if empty:
+            row.text = JOINT.join(compress(row.cells, used))
+            own = row.width
+        row.text += JOINT * (width - len(empty) - own)
+
+
+def _separator(head: list[str]) -> str:
     for separator in SEPARATORS:
         try:
-            sample = list(islice(_rows(text[:1_000_000], separator), 200))
+            sample = list(islice(_rows(head, separator), 200))
         except csv.Error:
             continue
         # Spaces divide only a table of numbers. Elsewhere they belong to names.
-        if separator == " " and not any(is_number(row.cells[0]) for row in sample):
+        if separator == " " and not any(is_number(row.cell(0)) for row in sample):
             continue
-        if sample and _usual_width(sample) > 1:
+        if sample and _usual_width([row.width for row in sample]) > 1:
             return separator
     # Most rows may fill only their first cell.
-    return next((separator for separator in "\t;" if text.count(separator) > 1), ",")
+    return next((separator for separator in "\t;" if "".join(head).count(separator) > 1), ",")
 
 
-def _usual_width(rows: list[Row]) -> int:
+def _usual_width(widths: list[int]) -> int:
     """The commonest width. In a short file titles could outvote the table, so the end counts."""
-    widths = Counter(len(row.cells) for row in rows[len(rows) // 2 :])
-    return max(widths, key=lambda width: (widths[width], width))
+    votes = Counter(widths[len(widths) // 2 :])
+    return max(votes, key=lambda width: (votes[width], width))
 
 
 def _is_title(row: Row, usual: int, separator: str) -> bool:
     """A comment, or words in a row that is narrower than the table."""
-    numbered = row.cells[0] == "#" and separator != " "  # the heading of a column of row numbers
-    if row.cells[0].startswith("#") and not numbered and len(row.cells) != usual:
+    numbered = row.cell(0) == "#" and separator != " "  # the heading of a column of row numbers
+    if row.text.startswith("#") and not numbered and row.width != usual:
         return True
-    return len(row.cells) < usual and not is_number(next(filter(None, row.cells)))
+    return row.width < usual and not is_number(next(filter(None, row.cells)))

@@ -51,7 +51,7 @@ def design(
     table = read_pool(pool, header=header, label=label, columns=_items(columns), decimal=decimal)
     if out is not None and out.exists() and out.samefile(pool):
         raise InputError(f"--out would overwrite the pool, {pool}. Choose another name.")
-    X = np.c_[np.ones((len(table.rows), int(intercept))), table.values]
+    X = np.insert(table.values, 0, 1, axis=1) if intercept else table.values
     terms = ["intercept"] * intercept + [table.names[i] for i in table.terms]
     include = _included(table, _items(include_rows), _items(include_ids))
     try:
@@ -91,7 +91,7 @@ def _included(table: "Pool", rows: list[str], ids: list[str]) -> list[int]:
             raise InputError(
                 "The pool has no id column. Name one with --id, or use --include-rows."
             )
-        found = [i for i, row in enumerate(table.rows) if row.cells[table.label] == name]
+        found = [i for i, row in enumerate(table.rows) if row.cell(table.label) == name]
         if len(found) != 1:
             raise InputError(f"{len(found)} rows have the id {name!r}. Give the id of just one.")
         included += found

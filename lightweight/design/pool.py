@@ -4,21 +4,28 @@ Where a file has two readings, the error names the option of `lightweight design
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import filterfalse, product
 from pathlib import Path
 
 import numpy as np
 
 from lightweight.arrays import Floats, freeze
 from lightweight.errors import InputError
-from lightweight.tables import MISSING, Row, Table, is_number, number, read_table
+from lightweight.machine import require_memory
+from lightweight.tables import JOINT, MISSING, Row, Table, is_number, number, read_table
 
+BLOCK = 4096  # rows that NumPy reads at a time
+
+_SWAPPED = str.maketrans(".,", ",.")
 _LABEL = re.compile(
     r"|#|(.*[\s_.-])?id|no\.?|nr\.?|number|index|idx|name|label|unnamed: 0"
     r"|(row|run|sample|point|node|case|candidate|trial|obs)[\s_.-]?(id|no\.?|nr\.?|number|#)?",
     re.IGNORECASE,
 )
+_WHOLE = re.compile(r"\d+([.,]0+)?")
 _REMARKS = re.compile(r"(remark|note|comment|description)s?", re.IGNORECASE)
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 
@@ -51,7 +58,7 @@ def read_pool(
         raise InputError(f"The decimal mark is {decimal!r}. Give '.' or ','.")
     table = read_table(path)
     header = _has_header(table) if header is None else header
-    rows, width = table.rows[header:], len(table.rows[0].cells)
+    rows, width = table.rows[header:], table.rows[0].width
     if not rows:
         raise InputError(f"{path} has a header but no rows. Add one row for each candidate.")
     if not header and table.titles and any(map(is_number, table.titles[-1].cells[1:])):
@@ -67,25 +74,43 @@ def read_pool(
         i for i in range(width) if i not in terms + labels and not _REMARKS.fullmatch(given[i])
     ]
     labels += _labels(rows, given if header else None, others)
-    if not (terms or labels) and width > 1 and _counts_up([row.cells[0] for row in rows]):
+    if not (terms or labels) and width > 1 and _counts_up(list(_cells(rows, 0))):
         raise InputError(
             f"The first column of {path} counts up, so it could number the rows or be a term of "
             "the model. Give --id 1 if it numbers them, or name the terms with --columns."
         )
     terms = terms or [i for i in others if i not in labels]
-    for row in rows:
-        if summary := next(filter(_SUMMARY.fullmatch, (row.cells[i] for i in [0, *labels])), None):
-            raise InputError(f"{path}, line {row.line} is a {summary!r} row, not a run. Delete it.")
+    for i, row in product({0, *labels}, rows):
+        if _SUMMARY.fullmatch(cell := row.cell(i)):
+            raise InputError(f"{path}, line {row.line} is a {cell!r} row, not a run. Delete it.")
     if not terms:
         raise InputError(f"{path} has no column of numbers. Add one for each term of the model.")
-    decimal = decimal or table.decimal_mark(row.cells[i] for row in rows for i in terms)
+    marked = (row.cells for row in rows if "." in row.text or "," in row.text)
+    decimal = decimal or table.decimal_mark(cells[i] for cells in marked for i in terms)
+    require_memory(8 * len(rows) * len(terms), f"Reading {path}", "Use a smaller table.")
     values = np.empty((len(rows), len(terms)))
-    for place, row in zip(values, rows, strict=True):
-        parsed = [number(row.cells[i], decimal) for i in terms]
-        if None in parsed:
-            raise _not_a_number(path, row, terms[parsed.index(None)], names, rows)
-        place[:] = parsed
+    for start in range(0, len(rows), BLOCK):
+        block = values[start : start + BLOCK] = _numbers(
+            rows[start : start + BLOCK], terms, decimal
+        )
+        for at, term in np.argwhere(np.isnan(block))[:1]:
+            raise _not_a_number(path, rows[start + at], terms[term], names, rows)
     return Pool(names, table.titles, rows, labels[0] if labels else None, terms, values)
+
+
+def _numbers(rows: list[Row], columns: list[int], decimal: str) -> Floats:
+    """What `number` makes of each cell, or NaN. NumPy reads plain numbers ten times as fast."""
+    lines = [row.text.translate(_SWAPPED) if decimal == "," else row.text for row in rows]
+    with suppress(ValueError):
+        plain = np.loadtxt(lines, delimiter=JOINT, usecols=columns, comments=None, ndmin=2)
+        if np.isfinite(plain).all():
+            return plain
+    split = (row.cells for row in rows)
+    return np.array([[number(cells[i], decimal) for i in columns] for cells in split], float)
+
+
+def _cells(rows: Iterable[Row], column: int) -> Iterator[str]:
+    return (row.cell(column) for row in rows)
 
 
 def _is_word(cell: str) -> bool:
@@ -99,24 +124,24 @@ def _counts_up(cells: Sequence[str], enough: int = 3) -> bool:
 
 
 def _has_header(table: Table) -> bool:
-    first, below = table.rows[0], table.rows[1:50]
+    first, *below = (row.cells for row in table.rows[:50])
     # A word above a column of words says nothing: it may be the first row's own label.
     telling = [
-        cell for i, cell in enumerate(first.cells) if not any(_is_word(r.cells[i]) for r in below)
+        cell for cell, *rest in zip(first, *below, strict=True) if not any(map(_is_word, rest))
     ]
     words, figures = sum(map(_is_word, telling)), sum(map(is_number, telling))
-    if words > figures or not any(map(is_number, first.cells)):
+    if words > figures or not any(map(is_number, first)):
         return True
-    corner = first.cells[0]
-    if _LABEL.fullmatch(corner) and (corner or _counts_up(first.cells[1:], 1)):
+    corner = first[0]
+    if _LABEL.fullmatch(corner) and (corner or _counts_up(first[1:], 1)):
         return True
-    whole = all(cell.lstrip("-").isdigit() for row in below for cell in row.cells)
-    if words or (_counts_up(first.cells) and not whole):
+    whole = all(cell.lstrip("-").isdigit() for cells in below for cell in cells)
+    if words or (_counts_up(first) and not whole):
         raise InputError(
-            f"{table.path}, line {first.line} could be the header or the first candidate. "
+            f"{table.path}, line {table.rows[0].line} could be the header or the first candidate. "
             "Give --header or --no-header."
         )
-    if whole and table.titles and table.separator == "," and len(first.cells) == 2:
+    if whole and table.titles and table.separator == "," and len(first) == 2:
         raise InputError(
             f"{table.path} could hold one column with decimal commas, or two with no header. "
             "Save it with decimal points, or give --no-header."
@@ -128,12 +153,10 @@ def _labels(rows: list[Row], header: list[str] | None, columns: list[int]) -> li
     """Those of `columns` that name the rows rather than describe them; an unheaded one last."""
     found = []
     for i in columns:
-        cells = [row.cells[i] for row in rows]
         if header is not None and _LABEL.fullmatch(header[i]) and (header[i] or i == 0):
-            measured = any(is_number(c) and not re.fullmatch(r"\d+([.,]0+)?", c) for c in cells)
-            if not measured:
+            if not any(map(is_number, filterfalse(_WHOLE.fullmatch, _cells(rows, i)))):
                 found.append(i)
-        elif len(set(cells)) == len(cells) and all(map(_is_word, cells)):
+        elif all(map(_is_word, _cells(rows, i))) and len(set(_cells(rows, i))) == len(rows):
             found.append(i)
     return sorted(found, key=lambda i: header is not None and not header[i])
 
@@ -154,8 +177,8 @@ def _column(names: list[str], wanted: str) -> int:
 def _not_a_number(
     path: Path, row: Row, column: int, names: list[str], rows: list[Row]
 ) -> InputError:
-    cell, place = row.cells[column], f"{path}, line {row.line}"
-    filled = [other for other in rows if other.cells[column]]
+    cell, place = row.cell(column), f"{path}, line {row.line}"
+    filled = [other for other in rows if other.cell(column)]
     if not cell and 0 < 2 * len(filled) < len(rows):
         return InputError(
             f"{path}, line {filled[0].line} has an entry under {names[column]!r}, where most rows "
@@ -165,7 +188,7 @@ def _not_a_number(
         return InputError(f"{place}: {names[column]!r} is empty. Fill it in, or delete the row.")
     if is_number(cell):
         fix = "Use one decimal mark throughout"
-    elif any(is_number(other.cells[column]) for other in rows):
+    elif any(map(is_number, _cells(rows, column))):
         fix = "Correct it, or delete the row"
     else:
         fix = "Code a category as columns of 0 and 1, or name the terms with --columns"

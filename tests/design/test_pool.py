@@ -106,3 +106,14 @@ def test_any_float_reads_back_with_either_mark(value):
 @pytest.mark.parametrize("text", ["", ".", "-", "e5", "1,23", "1_0", "1.2.3", "nan", "1 2"])
 def test_what_is_not_a_number(text):
     assert number(text) is None
+
+
+def test_a_long_pool_with_one_unusual_cell_and_then_a_wrong_one(saved):
+    lines = [f"{i},5;{-i}" for i in range(10_000)]
+    lines[5000] = "5.000,5;-5 000"
+    assert read_pool(saved("\n".join(lines))).values.tolist() == [
+        [i + 0.5, -i] for i in range(10_000)
+    ]
+    lines[9000] = "1;nan"
+    with pytest.raises(InputError, match="line 9001: 'nan' under 'column 2'"):
+        read_pool(saved("\n".join(lines)))

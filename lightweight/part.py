@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -67,9 +69,10 @@ class Part:
     def _face_ids(self) -> Indices:
         """(4m,): equal for the two sides of an inner face."""
         # Two of its mid-side nodes identify a face.
-        middles = np.sort(self.elements[:, FACES[:, 3:]].reshape(-1, 3), axis=1)
-        keys = middles[:, 0].astype(np.int64) * len(self.nodes) + middles[:, 1]
-        return np.unique(keys, return_inverse=True)[1]
+        a, b, c = (self.elements[:, FACES[:, i]].ravel() for i in (3, 4, 5))
+        low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+        pairs = np.column_stack([low, a + b + c - low - high])
+        return np.unique(keys(pairs), return_inverse=True)[1]
 
     @cached_property
     def _outer(self) -> Indices:
@@ -93,9 +96,9 @@ class Part:
 
     def subset(self, elements: Indices) -> "Part":
         """The part made of these elements alone."""
-        used, renumbered = np.unique(self.elements[elements], return_inverse=True)
+        used, renumbered = compact(np.arange(len(self.nodes)), self.elements[elements])
         sets = {name: np.flatnonzero(np.isin(used, nodes)) for name, nodes in self.sets.items()}
-        return replace(self, nodes=self.nodes[used], elements=renumbered.reshape(-1, 10), sets=sets)
+        return replace(self, nodes=self.nodes[used], elements=renumbered, sets=sets)
 
 
 def components(first: Indices, second: Indices, size: int | None = None) -> Indices:
@@ -103,6 +106,28 @@ def components(first: Indices, second: Indices, size: int | None = None) -> Indi
     size = int(max(first.max(), second.max())) + 1 if size is None else size
     links = coo_array((np.ones(len(first), bool), (first, second)), shape=(size, size))
     return connected_components(links, directed=False)[1]
+
+
+def keys(pairs: Indices) -> Indices:
+    """One integer for each unordered pair along the last axis."""
+    a, b = pairs[..., 0].astype(np.int64), pairs[..., 1].astype(np.int64)
+    return np.minimum(a, b) << 32 | np.maximum(a, b)
+
+
+def pairs_of(keys: Indices) -> Indices:
+    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
+
+
+def lookup(table: Indices, wanted: Indices) -> Indices:
+    """Where each wanted value is in a sorted table, or -1."""
+    at = np.searchsorted(table, wanted)
+    return np.where(np.append(table, -1)[at] == wanted, at, -1)
+
+
+def compact(points: NDArray[Any], cells: Indices) -> tuple[NDArray[Any], Indices]:
+    """Drop the points that are in no cell."""
+    used = np.bincount(cells.ravel(), minlength=len(points)) > 0
+    return points[used], (np.cumsum(used) - 1)[cells]
 
 
 def mean_thickness(volume: float, area: float) -> float:
@@ -139,7 +164,7 @@ def solid(
         raise PartError("The mesh has no solid elements. Export it again with its volume mesh.")
     if elements.min() < 0 or elements.max() >= len(nodes):
         raise PartError("An element names a node that the file lacks. Export the mesh again.")
-    if not np.isfinite(nodes[elements]).all():
+    if not (finite := np.isfinite(nodes)).all() and not finite[elements].all():
         raise PartError("A node's coordinates are not finite numbers. Export the mesh again.")
     named: Mapping[str, Indices] = {
         name: np.asarray(members, dtype=np.int64) for name, members in (sets or {}).items()
@@ -148,7 +173,7 @@ def solid(
         nodes, elements, named = _promote(nodes, elements, named)
 
     volumes = corner_volumes(nodes, elements)
-    flat = np.abs(volumes) <= 1e-12 * np.ptp(nodes[elements[:, :4]], axis=1).max(axis=1) ** 3
+    flat = np.abs(volumes) <= 1e-12 * np.ptp(nodes[elements.T[:4].copy()], axis=0).max(axis=1) ** 3
     if flat.any():
         raise PartError(
             f"{flat.sum()} elements have no volume, the first at "
@@ -173,12 +198,8 @@ def _promote(
     nodes: Floats, corners: Indices, sets: Mapping[str, Indices]
 ) -> tuple[Floats, Indices, dict[str, Indices]]:
     count = len(nodes)
-
-    def keys(pairs: Indices) -> Indices:
-        return pairs.min(axis=-1) * count + pairs.max(axis=-1)
-
     edges, middles = np.unique(keys(corners[:, EDGES]), return_inverse=True)
-    ends = np.column_stack(np.divmod(edges, count))
+    ends = pairs_of(edges)
 
     def with_middles(members: Indices) -> Indices:
         if members.ndim == 1:

@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from lightweight.arrays import Floats, Indices, unit
 from lightweight.io.abaqus_sets import Sets
-from lightweight.io.deck import ONLY_SOLIDS, Labels, Line, cartesian, remarks, triad
+from lightweight.io.deck import ONLY_SOLIDS, Labels, Line, cartesian, remarks, triad, wholes
 from lightweight.io.keywords import Card, cards, source, words
 from lightweight.io.limits import ONE_PIECE, cut_off, limit
 from lightweight.io.shapes import (
@@ -203,14 +204,15 @@ def _elements(card: Card) -> tuple[Shape, Indices]:
     else:
         raise card.line.error(f"Elements of type {name[:40]} are not supported. {ONLY_SOLIDS}")
     count = int(match[1])
-    rows, row, done = np.empty((len(card.data), 1 + count), np.int64), list[int](), 0
-    for line in card.data:
-        row += map(line.whole, words(line))
-        if len(row) == 1 + count:
-            rows[done], row, done = row, [], done + 1
-        elif len(row) > count or line is card.data[-1]:
-            raise line.error(
-                f"Element {row[0]} does not have the {count} nodes of a {name}. Check its type, "
-                "and that the file is not cut off."
-            )
-    return shapes[count], rows[:done]
+    listed = list(map(words, card.data))
+    lines = (line for line, row in zip(card.data, listed, strict=True) for _ in row)
+    values = wholes(list(chain.from_iterable(listed)), lines)
+    # An element may go on over several lines, but it starts on a new one.
+    ends = np.cumsum([len(row) for row in listed], dtype=np.int64)
+    starts = np.arange(0, len(values), 1 + count)
+    if len(wrong := starts[~np.isin(starts + 1 + count, ends)]):
+        raise card.data[np.searchsorted(ends, min(wrong[0] + 1 + count, ends[-1]))].error(
+            f"Element {values[wrong[0]]} does not have the {count} nodes of a {name}. Check its "
+            "type, and that the file is not cut off."
+        )
+    return shapes[count], values.reshape(-1, 1 + count)

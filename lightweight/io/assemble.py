@@ -9,14 +9,14 @@ from lightweight.errors import PartError
 from lightweight.io.geometry import check_indices, diagonal, places, twins
 from lightweight.io.joints import SAME, check_complete, check_folds, check_seams
 from lightweight.io.limits import ONE_PIECE, limit
-from lightweight.io.shapes import ABSENT, LINE, TETRA, Grid, Shape, distinct, edge_keys
+from lightweight.io.shapes import ABSENT, LINE, TETRA, Grid, Shape, distinct
 from lightweight.io.split import diagonals, split
-from lightweight.part import EDGES, Part, Shell, solid
+from lightweight.part import EDGES, Part, Shell, keys, lookup, pairs_of, solid
 
 
 def assemble(grid: Grid) -> Shell | Part:
     """A solid if the grid has solid cells, or else the surface that its faces form."""
-    limit(sum(len(cells) for _, cells in grid.blocks), "elements")
+    limit(sum(len(c) for _, c in grid.blocks), "elements" if grid.cells(3) else "triangles")
     limit(len(grid.sets), "sets")
     grid = replace(grid, blocks=[block for block in grid.blocks if len(block[1])])
     for shape, cells in grid.blocks:
@@ -110,8 +110,8 @@ class _Edges:
 
     def __init__(self, nodes: Floats, corners: Indices, blocks: list[tuple[Shape, Indices]]):
         self._count = len(nodes)
-        self._keys, edge = np.unique(edge_keys(corners[:, EDGES], len(nodes)), return_inverse=True)
-        self._ends = np.stack(np.divmod(self._keys, len(nodes)))
+        self._keys, edge = np.unique(keys(corners[:, EDGES]), return_inverse=True)
+        self._ends = pairs_of(self._keys).T
         self._middles = len(nodes) + np.arange(len(self._keys))
         start, end = nodes[self._ends]
         self.nodes = np.vstack([nodes, (start + end) / 2])
@@ -125,9 +125,8 @@ class _Edges:
 
     def _find(self, pairs: Indices) -> tuple[Indices, Indices]:
         """Which of (k, 2) pairs are edges, and which edges they are."""
-        keys = edge_keys(pairs, self._count)
-        at = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
-        found = np.flatnonzero(self._keys[at] == keys)
+        at = lookup(self._keys, keys(pairs))
+        found = np.flatnonzero(at >= 0)
         return found, at[found]
 
     def _adopt(self, shape: Shape, cells: Indices) -> None:

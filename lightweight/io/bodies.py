@@ -6,10 +6,10 @@ import numpy as np
 
 from lightweight.arrays import Floats, Indices
 from lightweight.errors import PartError
-from lightweight.io.geometry import union_volume
+from lightweight.io.geometry import extent, union_volume
 from lightweight.io.nesting import Nest, pieces
-from lightweight.io.shapes import compact, groups
-from lightweight.part import Part, Shell, corner_volumes, place
+from lightweight.io.shapes import groups
+from lightweight.part import Part, Shell, compact, corner_volumes, place
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +39,12 @@ def describe_bodies(whole: Shell | Part) -> list[Body]:
             volume = union_volume(points[cells[members]]) if united else nest.volumes[body].sum()
             found.append((volume, members))
 
-    def box(members: Indices) -> Floats:
-        held = points[cells[members].ravel()]
-        return np.array([held.min(axis=0), held.max(axis=0)])
-
     # Copies of one body go by position, so that rounding does not decide their numbers.
-    found.sort(key=lambda body: (-float(f"{body[0]:.5g}"), *box(body[1])[0]))
-    return [Body(i, float(volume), box(held), held) for i, (volume, held) in enumerate(found, 1)]
+    found.sort(key=lambda body: (-float(f"{body[0]:.5g}"), *extent(points[cells[body[1]]])[0]))
+    return [
+        Body(i, float(volume), extent(points[cells[held]]), held)
+        for i, (volume, held) in enumerate(found, 1)
+    ]
 
 
 def pick_body(whole: Shell | Part, body: int) -> Shell | Part:

@@ -3,13 +3,21 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 
-from lightweight.io.deck import Line, Source
+from lightweight.arrays import Indices
+from lightweight.io.deck import Line, Source, wholes
 from lightweight.io.limits import cut_off
 
+NAME = re.compile(r"[A-Z][A-Z0-9]* *\*?")
+FREE = re.compile(r".{0,9},|\s*[\w*+]*\s*,")
+INCLUDE = re.compile(r"(?i)\s*INCLUDE\b[\s,]*(['\"]?)(.*)")
+# The data fields of a line, by their width.
+COLUMNS = {w: itemgetter(*(slice(at, at + w) for at in range(8, 72, w))) for w in (8, 16)}
 
-@dataclass
+
+@dataclass(slots=True)
 class Entry:
     line: Line
     name: str
@@ -25,14 +33,23 @@ class Entry:
         return [self.line.real(self.word(i)) for i in range(start, start + count)]
 
 
+def column(entries: list[Entry], i: int, blank: int | None = None) -> Indices:
+    """`Entry.whole` of many entries at once."""
+    filler = "" if blank is None else str(blank)
+    words = [entry.fields[i] or filler if i < len(entry.fields) else filler for entry in entries]
+    return wholes(words, (entry.line for entry in entries))
+
+
 def source(path: Path) -> Source:
     return Source(path, "$", _scan)
 
 
 def bulk(lines: list[Line]) -> tuple[list[Line], bool]:
     """The lines of bulk data, and whether ENDDATA closes them."""
-    starts = [i for i, line in enumerate(lines) if re.match(r"(?i)\s*BEGIN\b", line.text)]
-    ends = [i for i, line in enumerate(lines) if re.match(r"(?i)\s*ENDDATA", line.text)]
+    starts, ends = (
+        [i for i, line in enumerate(lines) if mark(line.text)]
+        for mark in (re.compile(r"(?i)\s*BEGIN\b").match, re.compile(r"(?i)\s*ENDDATA").match)
+    )
     for i in starts:
         if i != starts[0] or not re.fullmatch(r"(?i)\s*BEGIN\s+BULK\s*", lines[i].text):
             raise lines[i].error("Only one BEGIN BULK is supported. Export the part as one model.")
@@ -52,7 +69,7 @@ def entries(lines: list[Line]) -> Iterator[Entry]:
             if entry is None or (awaited and head[1:] and head[1:] != awaited):
                 raise line.error("This continuation does not follow its entry. Move it there.")
             entry.fields += fields
-        elif re.fullmatch(r"[A-Z][A-Z0-9]* *\*?", head):
+        elif NAME.fullmatch(head):
             if entry:
                 yield entry
             entry = Entry(line, head.rstrip("* "), fields)
@@ -68,7 +85,7 @@ def entries(lines: list[Line]) -> Iterator[Entry]:
 
 def _fields(text: str) -> tuple[str, list[str], str]:
     """A line's first field, its data padded to a full line, and its continuation mark."""
-    if "," in text[:10] or re.match(r"\s*[\w*+]*\s*,", text):
+    if "," in text and FREE.match(text):
         head, *fields = (word.strip() for word in text.split(","))
         count, last = 4 if "*" in head else 8, fields[-1]
         marked = not re.match(r"[+-]?\.?\d", last) if len(fields) == count + 1 else False
@@ -77,15 +94,15 @@ def _fields(text: str) -> tuple[str, list[str], str]:
         mark = fields.pop() if marked else ""
         return head, fields + [""] * (-len(fields) % count if fields else count), mark
     text = text.expandtabs(8)
-    width = 16 if "*" in text[:8] else 8
-    fields = [text[start : start + width].strip() for start in range(8, 72, width)]
+    fields = [*map(str.strip, COLUMNS[16 if "*" in text[:8] else 8](text))]
     return text[:8].strip(), fields, text[72:80].rstrip() if text[72:73] in "+* " else ""
 
 
 def _scan(lines: Iterator[Line]) -> Iterator[tuple[Line, str | None]]:
     for line in lines:
-        if not (match := re.match(r"(?i)\s*INCLUDE\b[\s,]*(['\"]?)(.*)", line.text)):
-            yield line._replace(text=line.text.partition("$")[0]), None
+        if not (match := INCLUDE.match(line.text)):
+            text, comment, _ = line.text.partition("$")
+            yield line._replace(text=text) if comment else line, None
             continue
         quote, parts = match[1], [match[2]]
         while quote and quote not in parts[-1]:  # a quoted name may run over several lines

@@ -1,7 +1,7 @@
 """What the two kinds of solver deck share: included files, numbers, labels and axes."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,6 +43,14 @@ class Line(NamedTuple):
             f"{word[:40]!r} is not a {kind}. Check the value, and that commas or columns "
             "separate the values."
         )
+
+
+def wholes(words: list[str], lines: Iterable[Line]) -> Indices:
+    """`Line.whole` of many words at once. `lines` has the line of each."""
+    digits = "".join(words)
+    if digits.isascii() and digits.isdigit() and all(words) and max(map(len, words)) < 16:
+        return np.fromstring(" ".join(words), np.int64, sep=" ")
+    return np.array([line.whole(word) for word, line in zip(words, lines, strict=True)], np.int64)
 
 
 # Gives the lines to keep and, in place of each include, the name of its file.
@@ -99,7 +107,7 @@ class Source:
 class Labels:
     """The numbers that a deck gives its nodes or elements, and the position of each."""
 
-    def __init__(self, labels: Sequence[int], what: str, start: int = 0) -> None:
+    def __init__(self, labels: Sequence[int] | Indices, what: str, start: int = 0) -> None:
         order = np.argsort(labels)
         self._sorted, self._what = np.array(labels, dtype=np.int64)[order], what
         self._positions = start + order

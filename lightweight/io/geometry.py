@@ -18,12 +18,17 @@ def check_indices(points: Floats, cells: Indices) -> None:
     """Refuse cells that name missing points, or points that are nowhere."""
     if cells.min() < 0 or cells.max() >= len(points):
         raise PartError(f"A face or element names a point that the file lacks. {AGAIN}")
-    if not np.abs(points[cells]).max() < FARTHEST:
+    if not (near := np.abs(points) < FARTHEST).all() and not near[cells].all():
         raise PartError(f"A point's coordinates are not finite numbers below {FARTHEST:g}. {AGAIN}")
 
 
+def extent(points: Floats) -> Floats:
+    """(2, 3): the lowest and highest corner of the box round (..., 3) points."""
+    return np.array([(along.min(), along.max()) for along in points.reshape(-1, 3).T]).T
+
+
 def diagonal(points: Floats) -> float:
-    return float(np.linalg.norm(np.ptp(points.reshape(-1, 3), axis=0)))
+    return float(np.linalg.norm(np.ptp(extent(points), axis=0)))
 
 
 def places(points: Floats) -> str:
@@ -43,15 +48,18 @@ def enclosed(triangles: Floats) -> float:
 
 def twins(points: Floats, tolerance: float = 0.0) -> Indices:
     """(n,): for each point, the first one that it coincides with."""
-    order = np.lexsort(points.T)
+    # Sweep along one direction, on which near points have near heights.
+    height = points[:, 0] * ASKEW[0] + points[:, 1] * ASKEW[1] + points[:, 2] * ASKEW[2]
+    order = np.argsort(height)
     fresh = np.r_[True, np.diff(points[order], axis=0).any(axis=1)]
-    first = np.empty(len(points), np.int64)
-    first[order] = order[fresh][np.cumsum(fresh) - 1]
+    if not np.diff(height[order[fresh]]).all():  # different points at one height
+        order = np.lexsort((*points.T, height))
+        fresh = np.r_[True, np.diff(points[order], axis=0).any(axis=1)]
+    first, distinct = np.empty_like(order), np.minimum.reduceat(order, np.flatnonzero(fresh))
+    first[order] = distinct[np.cumsum(fresh) - 1]
     if tolerance == 0:
         return first
-    # Sweep along one direction, on which near points have near heights.
-    order = order[fresh][np.argsort(points[order[fresh]] @ ASKEW)]
-    height, active, step = points[order] @ ASKEW, np.arange(len(order)), 0
+    order, height, active, step = distinct, height[distinct], np.arange(len(distinct)), 0
     pairs = [np.stack([np.arange(len(points)), first])]
     while len(active):
         step += 1
@@ -78,17 +86,16 @@ def within(some: Floats, box: Floats) -> Indices:
 
 def batches(first: Floats, second: Floats) -> Iterator[tuple[Indices, Indices]]:
     """Every i and j for which the boxes first[i] and second[j] overlap, a few at a time."""
-    from rtree.index import Index, Property
-
     if len(first) == 0 or len(second) == 0:
         return
-    i = within(first, boxes(second.reshape(1, -1, 3))[0])
-    j = within(second, boxes(first.reshape(1, -1, 3))[0])
+    i, j = within(first, extent(second)), within(second, extent(first))
     if len(i) * len(j) < BATCH:
         a, b = first[i, None], second[None, j]
         rows, columns = np.nonzero(((a[:, :, 0] <= b[:, :, 1]) & (a[:, :, 1] >= b[:, :, 0])).all(2))
         yield i[rows], j[columns]
         return
+    from rtree.index import Index, Property
+
     tree = Index((j, second[j, 0], second[j, 1]), properties=Property(dimension=3))
     total = 0
     for some in np.array_split(i, -(-len(i) // max(64, BATCH // len(j)))):

@@ -16,8 +16,8 @@ from lightweight.io.geometry import (
     twins,
 )
 from lightweight.io.limits import cut_off
-from lightweight.io.shapes import ABSENT, Grid, edge_keys, sides
-from lightweight.part import FACES, Part, corner_volumes
+from lightweight.io.shapes import ABSENT, Grid, sides
+from lightweight.part import FACES, Part, corner_volumes, keys
 
 SAME = 1e-6  # of the diagonal: nodes this near coincide
 
@@ -57,11 +57,10 @@ def check_seams(part: Part, *, mixed: bool) -> list[str]:
     # The two cuts of a warped quadrilateral lie apart, but all four triangles are on its corners.
     corners = np.sort(np.hstack([part.faces[i, :3], part.faces[j, :3]]), axis=1)
     hinged = np.flatnonzero(np.count_nonzero(np.diff(corners, axis=1), axis=1) == 3)
-    keys = edge_keys(sides(part.faces[:, :3]), len(part.nodes))
     tips = np.hstack([part.faces[i[hinged], :3], part.faces[j[hinged], :3]])
     tips = tips[(tips[:, :, None] == tips[:, None]).sum(axis=2) == 1].reshape(-1, 2)
     crossed = np.zeros(len(i), bool)
-    crossed[hinged] = np.isin(edge_keys(tips, len(part.nodes)), keys)
+    crossed[hinged] = np.isin(keys(tips), keys(sides(part.faces[:, :3])))
     crossed &= part.face_elements[i] != part.face_elements[j]
     close = np.abs(heights(points[i], faces[j])) <= np.maximum(SAME * part.diagonal, 1e-4 * size[i])
     together = (close | crossed) & over(points[i], faces[j])
@@ -89,9 +88,7 @@ def check_complete(grid: Grid, part: Part) -> None:
     if (unused := np.count_nonzero(~used)) > max(1, len(used) // 50):
         raise cut_off(f"it stops among its elements, and {unused:,} nodes are in none")
     pairs = sides(part.faces[:, :3])
-    _, first, counts = np.unique(
-        edge_keys(pairs, len(part.nodes)), return_index=True, return_counts=True
-    )
+    _, first, counts = np.unique(keys(pairs), return_index=True, return_counts=True)
     if (counts > 2).any():
         where = places(part.nodes[pairs[first[counts > 2]]].mean(axis=1))
         raise cut_off(f"it stops among its elements, and some seem to be missing at {where}")

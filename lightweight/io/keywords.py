@@ -31,7 +31,7 @@ def words(line: Line) -> list[str]:
     """The values between a line's commas, without blanks at the end."""
     text = line.text.rstrip(", \t")
     if '"' not in text:
-        return [word.strip() for word in text.split(",")] if text else []
+        return [*map(str.strip, text.split(","))] if text else []
     return [word.replace('"', "").strip() for word in re.findall(r'(?:"[^"]*"|[^,])+', text)]
 
 
@@ -44,7 +44,7 @@ def cards(lines: list[Line]) -> list[Card]:
     for line in lines:
         if _is_keyword(line):
             found.append(_card(line))
-        elif found and words(line):
+        elif found and line.text.strip(', \t"'):
             found[-1].data.append(line)
     return found
 

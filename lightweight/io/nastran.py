@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from lightweight.arrays import Floats, Indices
-from lightweight.io.bulk import Entry, bulk, entries, source
+from lightweight.io.bulk import Entry, bulk, column, entries, source
 from lightweight.io.deck import ONLY_SOLIDS, Labels, cartesian, remarks, triad
 from lightweight.io.limits import ONE_PIECE, cut_off, limit
 from lightweight.io.shapes import (
@@ -63,13 +63,14 @@ def read_nastran(path: Path) -> Grid:
         if name not in ELEMENTS and re.fullmatch(OTHER_ELEMENTS, name):
             raise entry.line.error(f"{name} entries are not supported. {ONLY_SOLIDS}")
 
-    grids = Labels([entry.whole(0) for entry in deck["GRID"]], "grid")
+    grids = Labels(column(deck["GRID"], 0), "grid")
     loaded = {e.whole(0) for name in names if re.fullmatch(PROPERTIES, name) for e in deck[name]}
     blocks, numbers, sets = [], list[int](), defaultdict[str, list[Indices]](list)
     for name in ELEMENTS:
         shape, cells = _cells(name, deck[name], grids)
-        properties = np.array([entry.whole(1, entry.whole(0)) for entry in deck[name]], np.int64)
-        if shape.dimension < 3 and (real := np.isin(properties, list(loaded))).any():
+        own, properties = column(deck[name], 0), column(deck[name], 1, 0)
+        real = np.isin(np.where(properties > 0, properties, own), list(loaded))
+        if shape.dimension < 3 and real.any():
             line = deck[name][real.argmax()].line
             raise line.error(f"{name} elements with a property carry load. {ONLY_SOLIDS}")
         for group in groups(properties):
@@ -77,7 +78,7 @@ def read_nastran(path: Path) -> Grid:
             kind = {1: ":edges", 2: ":surface", 3: ""}[shape.dimension]
             sets[f"PID {properties[group[0]]}{kind}"].append(cells[group])
         blocks.append((shape, cells))
-        numbers += (entry.whole(0) for entry in deck[name])
+        numbers += own.tolist()
     for name in [name for name in sets if ":" in name]:
         if name.partition(":")[0] not in sets:
             sets[name.partition(":")[0]] = sets.pop(name)
@@ -99,15 +100,15 @@ def read_nastran(path: Path) -> Grid:
 
 def _cells(name: str, elements: list[Entry], grids: Labels) -> tuple[Shape, Indices]:
     shape, order = ELEMENTS[name]
-    labels = np.empty((len(elements), len(order)), np.int64)
-    for row, entry in zip(labels, elements, strict=True):
-        row[:] = [entry.whole(2 + i, 0) for i in order]
-        extra = shape.dimension == 3 and any(entry.fields[2 + len(order) :])
-        if extra or not row[: shape.corners].all():
-            raise entry.line.error(
-                f"{name} {entry.word(0)} has too {'many' if extra else 'few'} grids. Check its "
-                "fields and continuation lines, and that the file is not cut off."
-            )
+    labels = np.column_stack([column(elements, 2 + i, 0) for i in order])
+    extra = np.array([any(entry.fields[2 + len(order) :]) for entry in elements], bool)
+    extra &= shape.dimension == 3
+    if (wrong := extra | ~labels[:, : shape.corners].all(axis=1)).any():
+        entry, fault = elements[wrong.argmax()], "many" if extra[wrong.argmax()] else "few"
+        raise entry.line.error(
+            f"{name} {entry.word(0)} has too {fault} grids. Check its fields and continuation "
+            "lines, and that the file is not cut off."
+        )
     cells = np.full_like(labels, ABSENT)
     cells[labels > 0] = grids.all(labels[labels > 0])
     quadratic = (cells[:, shape.corners :] != ABSENT).any()
@@ -160,7 +161,7 @@ class _Systems:
     def __init__(self, deck: dict[str, list[Entry]], grids: Labels) -> None:
         self._grids, self._labels = deck["GRID"], grids
         default = deck["GRDSET"][0].whole(1, 0) if deck["GRDSET"] else 0
-        self._system = np.array([entry.whole(1, default) for entry in self._grids], np.int64)
+        self._system = column(self._grids, 1, default)
         self._local = np.array([entry.reals(2, 3) for entry in self._grids]).reshape(-1, 3)
         self._frames: dict[int, tuple[str, Floats, Floats]] = {0: ("R", np.zeros(3), np.eye(3))}
         self._definitions: dict[int, Entry] = {}

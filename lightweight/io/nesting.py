@@ -1,8 +1,10 @@
 """Which of a file's closed surfaces are solids, which are voids, and which form one body."""
 
+from functools import cached_property
+
 import numpy as np
 
-from lightweight.arrays import Floats, Indices, unit
+from lightweight.arrays import Floats, Indices, Mask, unit
 from lightweight.errors import PartError
 from lightweight.io.geometry import (
     ASKEW,
@@ -10,13 +12,14 @@ from lightweight.io.geometry import (
     boxes,
     diagonal,
     enclosed,
+    extent,
     meet,
     overlapping,
     winding,
     within,
 )
 from lightweight.io.limits import limit
-from lightweight.io.shapes import edge_keys, groups, sides
+from lightweight.io.shapes import groups, side_edges, sides, sound
 from lightweight.part import components, place
 
 TOUCH = 1e-6  # of the diagonal
@@ -25,20 +28,20 @@ PROBES = 200  # to a surface that meets another
 
 def pieces(vertices: Floats, triangles: Indices) -> list[Indices]:
     """The triangles of each closed surface that has a volume."""
-    count, pairs = len(triangles), sides(triangles)
-    face = np.arange(3 * count) // 3
-    edge = np.unique(edge_keys(pairs, len(vertices)), return_inverse=True)[1]
+    (edge, shared), face = side_edges(triangles), np.arange(3 * len(triangles)) // 3
 
-    def joined(by: Indices) -> Indices:
-        return components(np.r_[face, face[by]], np.r_[face, count + edge[by]])[:count]
+    def joined(by: Mask) -> Indices:
+        across = np.empty_like(edge)
+        across[edge[by]] = face[by]
+        return components(face[by], across[edge[by]], len(triangles))
 
+    patches = joined(shared == 2)
     # An edge of more than two triangles joins only patches that are not closed without it.
-    plain = np.bincount(edge)[edge] == 2
-    border = np.unique(
-        joined(np.flatnonzero(plain))[face] * np.int64(3 * count) + edge, return_inverse=True
-    )[1]
-    unclosed = np.bincount(border, np.sign(pairs[:, 1] - pairs[:, 0]))[border] != 0
-    closed = groups(joined(np.flatnonzero(plain | unclosed)))
+    if (shared != 2).any():
+        border = np.unique(patches[face] * np.int64(len(face)) + edge, return_inverse=True)[1]
+        unclosed = np.bincount(border, np.sign(np.diff(sides(triangles))[:, 0]))[border] != 0
+        patches = joined((shared == 2) | unclosed)
+    closed = groups(patches)
     limit(len(closed), "closed surfaces")
 
     def has_volume(surface: Floats) -> bool:
@@ -59,11 +62,8 @@ class Nest:
     def __init__(self, vertices: Floats, triangles: Indices, closed: list[Indices]) -> None:
         count = len(closed)
         self._surfaces = surfaces = [vertices[triangles[piece]] for piece in closed]
-        self._boxes = [boxes(surface) for surface in surfaces]
         self.volumes = np.array([enclosed(surface) for surface in surfaces])  # as given
-        self._extents = extents = np.concatenate(
-            [boxes(surface.reshape(1, -1, 3)) for surface in surfaces]
-        )
+        self._extents = extents = np.array([extent(surface) for surface in surfaces])
         self._touch = TOUCH * diagonal(extents)
         near: list[list[int]] = [[] for _ in surfaces]
         meets: list[list[int]] = [[] for _ in surfaces]
@@ -106,13 +106,15 @@ class Nest:
 
     def _covers_itself(self, i: int, triangles: Indices) -> bool:
         """Whether surface i is really several solids that share edges, and overlap or touch."""
-        keys = edge_keys(sides(triangles), triangles.max() + 1)
-        _, edge, counts = np.unique(keys, return_inverse=True, return_counts=True)
-        crowded = np.unique(np.flatnonzero(counts[edge] > 2) // 3)
-        if len(crowded) == 0:
+        if sound(triangles):
             return False
+        crowded = np.unique(np.flatnonzero(side_edges(triangles)[1] > 2) // 3)
         outside = self._beside(i, crowded[:: 1 + len(crowded) // PROBES], 1)
         return bool((winding(outside, self._surfaces[i]) * self.volumes[i] > 0).any())
+
+    @cached_property
+    def _boxes(self) -> list[Floats]:
+        return [boxes(surface) for surface in self._surfaces]
 
     def _crop(self, i: int, box: Floats) -> Floats:
         return self._surfaces[i][within(self._boxes[i], box)]

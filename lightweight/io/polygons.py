@@ -1,9 +1,11 @@
-"""Surfaces of polygons: OBJ, OFF, PLY and legacy VTK.
+"""Surfaces of polygons: STL, OBJ, OFF, PLY and legacy VTK.
 
-trimesh cuts a concave polygon as if it were convex, and meshio does not read VTK's POLYDATA.
+trimesh cuts a concave polygon as if it were convex, and takes longer to load than NumPy takes to
+read most parts. meshio does not read VTK's POLYDATA.
 """
 
 import re
+from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
 from itertools import pairwise
 from pathlib import Path
@@ -17,37 +19,61 @@ from lightweight.errors import PartError
 from lightweight.io.geometry import area_vectors, over, places
 from lightweight.io.limits import cut_off, limit, parsing
 from lightweight.io.repair import shell
-from lightweight.io.shapes import QUAD, Grid, Shape
+from lightweight.io.shapes import QUAD, TRIANGLE, Grid, Shape, groups
 from lightweight.part import Shell
 
+FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])
 VTK_TYPES = {b"float": ">f4", b"double": ">f8", b"vtktypeint32": ">i4", b"vtktypeint64": ">i8"}
 
 
+def read_stl(path: Path) -> Grid:
+    with path.open("rb") as file:
+        head = file.read(200)
+    with parsing("STL"):
+        points = _binary_corners(path, head) if b"\0" in head else _text_corners(path)
+        return Grid(points, [(TRIANGLE, np.arange(len(points)).reshape(-1, 3))], {}, indexed=False)
+
+
+def _binary_corners(path: Path, head: bytes) -> Floats:
+    """Any count within our limit has a zero byte, and no text has."""
+    count, has = int.from_bytes(head[80:84], "little"), path.stat().st_size
+    if not 0 <= has - (size := 84 + FACET.itemsize * count) < FACET.itemsize:
+        raise cut_off(f"its {count:,} triangles need {size:,} bytes, and it has {has:,}")
+    with np.errstate(invalid="ignore"):
+        return np.fromfile(path, FACET, count, offset=84)["corners"].astype(float).reshape(-1, 3)
+
+
+def _text_corners(path: Path) -> Floats:
+    text = "\n" + _text(path).lower()
+    if not re.match(r"\s*end ?solid", text.rstrip().rpartition("\n")[2]):
+        raise cut_off("it does not end with 'endsolid'")
+    text = re.sub(r"\n[ \t]*(end ?)?solid.*", "", text)  # a name may hold any keyword
+    return _columns(re.findall(r"vertex\s+(\S.*)", text), float, range(3))
+
+
 def read_obj(path: Path) -> Grid:
-    data = path.read_bytes()
-    points, faces = [], []
+    lines = _lines(_text(path).replace("\\\n", " "))
+    kinds = np.strings.strip(lines.astype("U2"))
+    faces = _lines(re.sub(r"/\S*", "", "\n".join(lines[kinds == "f"])))
+    before = np.cumsum(kinds == "v")[kinds == "f", None]
     with parsing("OBJ"):
-        for key, *words in _rows(re.sub(rb"\\\r?\n", b" ", data)):
-            if key == "v":
-                points.append(_point(words))
-            elif key == "f":
-                given = [int(word.partition("/")[0]) for word in words]
-                faces.append([i - 1 if i >= 0 else len(points) + i for i in given])
-        return _grid(np.reshape(points, (-1, 3)), faces)
+        blocks = [
+            np.where(given < 0, before[rows] + given, given - 1)
+            for rows, given in _faces(faces, _words(faces) - 1)
+        ]
+        return _grid(_columns(lines[kinds == "v"], float, range(1, 4)), blocks)
 
 
 def read_off(path: Path) -> Grid:
-    data = path.read_bytes()
+    lines = _lines(re.sub(r"\n[ \t]*[CNST]*OFF", "\n", "\n" + _text(path)))
     with parsing("OFF"):
-        rows = _rows(re.sub(rb"^(\xef\xbb\xbf)?\s*[CNST]*OFF|[\r\n]\s*[CNST]*OFF", b"\n", data))
-        points, faces = map(int, rows[0][:2])
-        listed = rows[1 + points :]
-        if len(listed) != faces or any(len(row) <= int(row[0]) for row in listed):
-            raise cut_off(f"it does not hold the {faces:,} faces that it declares")
-        return _grid(
-            np.reshape([_point(row) for row in rows[1 : 1 + points]], (-1, 3)),
-            [[int(word) for word in row[1 : 1 + int(row[0])]] for row in listed],
-        )
+        points, count = map(int, lines[0].split()[:2])
+        faces = lines[1 + points :]
+        sizes = _columns(faces, np.int64, range(1))[:, 0]
+        if len(faces) != count or (_words(faces) <= sizes).any():
+            raise cut_off(f"it does not hold the {count:,} faces that it declares")
+        blocks = [given for _, given in _faces(faces, sizes)]
+        return _grid(_columns(lines[1 : 1 + points], float, range(3)), blocks)
 
 
 def read_ply(path: Path) -> Grid:
@@ -55,11 +81,11 @@ def read_ply(path: Path) -> Grid:
 
     data = path.read_bytes()
     if re.search(rb"format\s+ascii", data[:200]):  # trimesh checks only a binary file's length
-        rows = _rows(data)
-        declared = sum(map(int, re.findall(rb"(?:\n|\r)\s*element +\S+ +(\d{1,12})", data)))
-        if ["end_header"] not in rows or len(rows) - rows.index(["end_header"]) - 1 != declared:
+        lines = _lines(text := _text(path)).tolist()
+        declared = sum(map(int, re.findall(r"\n[ \t]*element\s+\S+\s+(\d{1,12})", text)))
+        if "end_header" not in lines or len(lines) - lines.index("end_header") - 1 != declared:
             raise cut_off("it does not hold the vertices and faces that it declares")
-        data = "".join(" ".join(row) + "\n" for row in rows).encode()
+        data = "".join(" ".join(line.split()) + "\n" for line in lines).encode()
     with parsing("PLY (in a binary file, all faces must have equally many corners)"):
         read = load_ply(BytesIO(data), fix_texture=False, skip_materials=True)
         if "faces" not in read:
@@ -68,7 +94,7 @@ def read_ply(path: Path) -> Grid:
         faces = face["data"][
             next(key for key in face["properties"] if key.startswith("vertex_ind"))
         ]
-        return _grid(read["vertices"], list(faces["f1"] if faces.dtype.names else faces))
+        return _grid(read["vertices"], [faces["f1"]] if faces.dtype.names else _alike(faces))
 
 
 def read_polydata(data: bytes) -> Grid:
@@ -94,12 +120,12 @@ def read_polydata(data: bytes) -> Grid:
         first, second = heading(rb"OFFSETS (\w+)"), heading(rb"CONNECTIVITY (\w+)")
         offsets = values(first, count, VTK_TYPES[first[1]]).tolist()
         flat = values(second, size, VTK_TYPES[second[1]]).tolist()
-        return _grid(nodes, [flat[a:b] for a, b in pairwise(offsets)])
+        return _grid(nodes, _alike(flat[a:b] for a, b in pairwise(offsets)))
     flat, faces, at = values(polygons, size, ">i4").tolist(), [], 0
     while at < size:  # each polygon starts with its number of corners
         faces.append(flat[at + 1 : at + 1 + flat[at]])
         at += 1 + abs(flat[at])
-    return _grid(nodes, faces)
+    return _grid(nodes, _alike(faces))
 
 
 def surface(grid: Grid) -> Shell:
@@ -112,11 +138,13 @@ def surface(grid: Grid) -> Shell:
             triangles.append(cells[:, fans].reshape(-1, 3))
         else:
             triangles.append(_triangulate(grid.nodes, cells[:, : shape.corners]))
-    return shell(grid.nodes, np.vstack(triangles))
+    return shell(grid.nodes, np.vstack(triangles), indexed=grid.indexed)
 
 
 def _triangulate(points: Floats, polygons: Indices) -> Indices:
     """Cut (m, c) polygons into triangles: as a fan where that stays inside, or else by ears."""
+    if polygons.shape[1] == 3:
+        return polygons
     fans = polygons[:, [[0, i - 1, i] for i in range(2, polygons.shape[1])]]
     vectors = area_vectors(points[fans.reshape(-1, 3)]).reshape(fans.shape)
     normals = vectors.sum(axis=1)
@@ -146,22 +174,41 @@ def _ears(points: Floats, ring: list[int], normal: Floats) -> list[list[int]]:
     return [*ears, ring]
 
 
-def _rows(data: bytes) -> list[list[str]]:
-    lines = data.decode("utf-8-sig", errors="replace").splitlines()
-    limit(len(lines), "lines")
-    return [words for line in lines if (words := line.partition("#")[0].split())]
+def _text(path: Path) -> str:
+    return path.read_text("utf-8-sig", errors="replace").rstrip("\x1a\n")
 
 
-def _point(words: list[str]) -> tuple[float, float, float]:
-    x, y, z = map(float, words[:3])
-    return x, y, z
+def _lines(text: str) -> NDArray[Any]:
+    """The lines that hold more than a comment, as an array of strings."""
+    limit(text.count("\n"), "lines")
+    return np.array([*filter(None, map(str.strip, re.sub("#.*", "", text).split("\n")))], object)
 
 
-def _grid(points: Floats, faces: list[list[int]]) -> Grid:
-    alike: dict[int, list[list[int]]] = {}
+def _words(lines: NDArray[Any]) -> Indices:
+    return np.fromiter(map(len, map(str.split, lines)), np.int64, len(lines))
+
+
+def _columns(lines: Sequence[str] | NDArray[Any], dtype: type, columns: range) -> NDArray[Any]:
+    if len(lines) == 0:
+        return np.empty((0, len(columns)), dtype)
+    return np.loadtxt(lines, dtype, comments=None, usecols=columns, ndmin=2)
+
+
+def _faces(lines: NDArray[Any], sizes: Indices) -> Iterator[tuple[Indices, Indices]]:
+    """For each size of face: which lines have it, and the numbers after their first words."""
+    for rows in sorted(groups(sizes), key=lambda rows: rows[0]):
+        yield rows, _columns(lines[rows], np.int64, range(1, 1 + sizes[rows[0]]))
+
+
+def _alike(faces: Iterable[Sequence[int]]) -> list[Indices]:
+    sizes: dict[int, list[Sequence[int]]] = {}
     for face in faces:
-        alike.setdefault(len(face), []).append(face)
-    if min(alike, default=3) < 3:
+        sizes.setdefault(len(face), []).append(face)
+    return [np.array(same) for same in sizes.values()]
+
+
+def _grid(points: Floats, blocks: list[Indices]) -> Grid:
+    if any(faces.shape[1] < 3 for faces in blocks):
         raise cut_off("a face has fewer than three corners")
-    blocks = [(Shape("polygons", 2, n), np.array(same, np.int64)) for n, same in alike.items()]
-    return Grid(points.astype(float), list(blocks), {})
+    shapes = [(Shape("polygons", 2, faces.shape[1]), faces.astype(np.int64)) for faces in blocks]
+    return Grid(points.astype(float), list(shapes), {})

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 
 STEP = (".step", ".stp")
 NASTRAN = (".nas", ".bdf", ".fem", ".dat")
-SURFACES = (".stl", ".3mf")
 # The module and function that read each other suffix. A run loads only the one that it needs.
 GRIDS = {
+    ".stl": ("polygons", "read_stl"),
     ".obj": ("polygons", "read_obj"),
     ".off": ("polygons", "read_off"),
     ".ply": ("polygons", "read_ply"),
@@ -28,7 +28,7 @@ GRIDS = {
     ".inp": ("abaqus", "read_abaqus"),
     **dict.fromkeys(NASTRAN, ("nastran", "read_nastran")),
 }
-SUFFIXES = (*STEP, *SURFACES, *GRIDS)
+SUFFIXES = (*STEP, ".3mf", *GRIDS)
 
 
 def read_part(path: Path | str, *, units_mm: float = 1.0) -> Shell | Cad | Part:
@@ -47,10 +47,10 @@ def read_part(path: Path | str, *, units_mm: float = 1.0) -> Shell | Cad | Part:
             raise PartError(f"The file is empty. {AGAIN}")
         if suffix in STEP:
             return _cad(path)
-        if suffix in SURFACES:
-            from lightweight.io.surfaces import read_surface
+        if suffix == ".3mf":
+            from lightweight.io.threemf import read_3mf
 
-            return read_surface(path, units_mm)
+            return read_3mf(path, units_mm)
         module, reader = GRIDS[suffix]
         return assemble(getattr(import_module(f"lightweight.io.{module}"), reader)(path))
 

@@ -15,8 +15,8 @@ from lightweight.io.geometry import (
 )
 from lightweight.io.limits import limit
 from lightweight.io.nesting import Nest, pieces
-from lightweight.io.shapes import compact, distinct, edge_keys, groups, sides
-from lightweight.part import Shell, components
+from lightweight.io.shapes import distinct, groups, side_edges, sides, sound, uncollapsed
+from lightweight.part import SIDES, Shell, compact, components, keys
 
 SEAM = 1e-5  # of the diagonal: the widest gap that rounded coordinates explain
 PINHOLE = 0.03  # of the diagonal: the widest hole that we fill
@@ -40,16 +40,16 @@ def shell(vertices: Floats, triangles: Indices, *, indexed: bool = True) -> Shel
             notes.append(text.format(f"{count:,}"))
 
     size, first = diagonal(vertices), twins(vertices)
-    merged = len(vertices) - len(np.unique(first)) if indexed else 0
+    merged = int(np.sum(first != np.arange(len(first)))) if indexed else 0
     triangles = first[triangles]
-    if len(rim := np.unique(_open_edges(_with_area(triangles)))):
+    if len(rim := np.unique(_open_edges(triangles[uncollapsed(triangles)]))):
         first = np.arange(len(vertices))
         first[rim] = rim[twins(vertices[rim], SEAM * size)]
         merged += int(np.sum(first[rim] != rim))
         triangles = first[triangles]
     note(merged, "Merged vertices that coincide: {}.")
 
-    kept = _without_doubles(_with_area(triangles))
+    kept = _without_doubles(triangles[uncollapsed(triangles)])
     note(len(triangles) - len(kept), "Removed doubled or collapsed triangles: {}.")
     triangles = _stitch(vertices, kept, SEAM * size)
     note(len(triangles) - len(kept), "Stitched vertices that lay on a neighbour's edge: {}.")
@@ -58,9 +58,11 @@ def shell(vertices: Floats, triangles: Indices, *, indexed: bool = True) -> Shel
     if len(holes):
         notes.append(f"Filled pinholes at {places(holes)}.")
 
-    agreed = _agree(vertices, triangles)
-    turned = (agreed != triangles).any(axis=1)
-    vertices, agreed = _untangle(vertices, agreed)
+    agreed, turned = triangles, np.zeros(len(triangles), bool)
+    if not sound(triangles):
+        agreed = _agree(vertices, triangles)
+        turned = (agreed != triangles).any(axis=1)
+        vertices, agreed = _untangle(vertices, agreed)
     solids = pieces(vertices, agreed)
     if not solids:
         raise PartError("The surface encloses no volume. Export the part as a closed solid.")
@@ -77,19 +79,17 @@ def shell(vertices: Floats, triangles: Indices, *, indexed: bool = True) -> Shel
     return Shell(*compact(vertices, agreed[keep]), tuple(notes))
 
 
-def _with_area(triangles: Indices) -> Indices:
-    return triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
-
-
 def _open_sides(triangles: Indices) -> Indices:
     """One index into `sides` for each edge that an odd number of triangles share."""
-    keys = edge_keys(sides(triangles), triangles.max(initial=0) + 1)
-    _, first, counts = np.unique(keys, return_index=True, return_counts=True)
+    if sound(triangles):
+        return np.empty(0, np.int64)
+    _, first, counts = np.unique(keys(sides(triangles)), return_index=True, return_counts=True)
     return first[counts % 2 == 1]
 
 
 def _open_edges(triangles: Indices) -> Indices:
-    return sides(triangles)[_open_sides(triangles)]
+    face, side = np.divmod(_open_sides(triangles), 3)
+    return triangles[face[:, None], SIDES[side]]
 
 
 def _without_doubles(triangles: Indices) -> Indices:
@@ -173,19 +173,13 @@ def _fill(vertices: Floats, triangles: Indices, size: float) -> tuple[Floats, In
 
 def _agree(vertices: Floats, triangles: Indices) -> Indices:
     """Turn triangles to agree with their neighbours, siding with most of the area."""
-    count, pairs = len(triangles), sides(triangles)
-    _, edge, shared = np.unique(
-        edge_keys(pairs, len(vertices)), return_inverse=True, return_counts=True
-    )
-    plain = np.flatnonzero(shared[edge] == 2)
+    count, pairs, (edge, shared) = len(triangles), sides(triangles), side_edges(triangles)
+    plain = np.flatnonzero(shared == 2)
     a, b = plain[np.argsort(edge[plain])].reshape(-1, 2).T
     clash = pairs[a, 0] == pairs[b, 0]
     # Node i is triangle i as it stands, and node count + i is that triangle turned.
-    last = [2 * count - 1]
-    label = components(
-        np.r_[a // 3, a // 3 + count, last],
-        np.r_[b // 3 + count * clash, b // 3 + count * ~clash, last],
-    )
+    ends = np.r_[b // 3 + count * clash, b // 3 + count * ~clash]
+    label = components(np.r_[a // 3, a // 3 + count], ends, 2 * count)
     stands, turned = label[:count], label[count:]
     area = np.bincount(stands, np.linalg.norm(area_vectors(vertices[triangles]), axis=1), 2 * count)
     turn = (area[turned] > area[stands]) | ((area[turned] == area[stands]) & (turned < stands))
@@ -202,14 +196,11 @@ def _agree(vertices: Floats, triangles: Indices) -> Indices:
 
 def _untangle(vertices: Floats, triangles: Indices) -> tuple[Floats, Indices]:
     """Give solids that share edges their own vertices, if the file lists them one by one."""
-    pairs = sides(triangles)
-    _, edge, shared = np.unique(
-        edge_keys(pairs, len(vertices)), return_inverse=True, return_counts=True
-    )
+    pairs, (edge, shared) = sides(triangles), side_edges(triangles)
     if shared.max() <= 2:
         return vertices, triangles
     # A run of triangles is closed where random weights on its edges cancel.
-    weights = np.random.default_rng(0).integers(1, 2**62, len(shared))[edge]
+    weights = np.random.default_rng(0).integers(1, 2**62, edge.max() + 1)[edge]
     flow = (weights * np.sign(pairs[:, 1] - pairs[:, 0])).reshape(-1, 3).sum(axis=1)
     run = np.zeros(len(triangles), np.int64)
     for piece in pieces(vertices, triangles):

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lightweight.arrays import Floats, Indices
-from lightweight.part import EDGES, FACES
+from lightweight.arrays import Floats, Indices, Mask
+from lightweight.part import EDGES, FACES, SIDES, keys
 
 ABSENT = -1  # in place of a mid-side node that a cell leaves out
 
@@ -51,6 +51,7 @@ class Grid:
     notes: list[str] = field(default_factory=list)
     couplings: list[str] = field(default_factory=list)  # left out, and perhaps joining bodies
     open_ended: bool = False  # it stops among its elements, with no mark that it is complete
+    indexed: bool = True  # its faces should share nodes, as those of an STL file do not
     deck: bool = False  # it is a solver's input, so each node and element is meant
 
     def cells(self, dimension: int) -> list[tuple[Shape, Indices]]:
@@ -61,12 +62,6 @@ def groups(labels: Indices) -> list[Indices]:
     """The positions of each distinct label."""
     order = np.argsort(labels, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []
-
-
-def compact(vertices: Floats, triangles: Indices) -> tuple[Floats, Indices]:
-    """Drop unused vertices."""
-    used, renumbered = np.unique(triangles, return_inverse=True)
-    return vertices[used], renumbered.reshape(-1, 3)
 
 
 def distinct(cells: Indices) -> Indices:
@@ -81,12 +76,25 @@ def distinct(cells: Indices) -> Indices:
     return np.sort(order[fresh])
 
 
-def edge_keys(pairs: Indices, count: int) -> Indices:
-    """One number for each pair (..., 2) of `count` nodes, whichever way round it is."""
-    first, second = pairs[..., 0].astype(np.int64), pairs[..., 1]
-    return np.minimum(first, second) * count + np.maximum(first, second)
-
-
 def sides(triangles: Indices) -> Indices:
     """(3m, 2): each triangle's three sides, in its own sense."""
-    return triangles[:, np.array(TRIANGLE.edges)].reshape(-1, 2)
+    return triangles.take(SIDES.ravel(), axis=1).reshape(-1, 2)
+
+
+def side_edges(triangles: Indices) -> tuple[Indices, Indices]:
+    """(3m,) each: a number for the edge of each side, and how many sides that edge has."""
+    _, edge, counts = np.unique(keys(sides(triangles)), return_inverse=True, return_counts=True)
+    return edge, counts[edge]
+
+
+def uncollapsed(triangles: Indices) -> Mask:
+    """(m,): whether each triangle has three different corners."""
+    a, b, c = triangles.T
+    return (a != b) & (b != c) & (c != a)
+
+
+def sound(triangles: Indices) -> bool:
+    """Whether each edge has just two triangles, which run along it in opposite ways."""
+    pairs = sides(triangles)
+    ranked = np.sort(2 * keys(pairs) + (pairs[:, 0] < pairs[:, 1]))
+    return np.array_equal(ranked[::2] ^ 1, ranked[1::2]) and bool(np.diff(ranked).all())

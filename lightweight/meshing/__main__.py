@@ -1,4 +1,4 @@
-"""Where a mesher's process starts: see `child.run`."""
+"""Where a mesher's process starts: see `child.Child`."""
 
 import sys
 

@@ -11,15 +11,8 @@ from lightweight.arrays import Indices
 from lightweight.meshing.curving import targets
 from lightweight.meshing.meshed import Meshed
 from lightweight.meshing.moving import advance
-from lightweight.meshing.simplices import (
-    NODES,
-    bisect,
-    keys,
-    lengths,
-    lookup,
-    pairs_of,
-)
-from lightweight.part import EDGES, Part
+from lightweight.meshing.simplices import NODES, bisect, lengths
+from lightweight.part import EDGES, Part, keys, lookup, pairs_of
 from lightweight.shapes import shape_functions
 
 

@@ -5,13 +5,13 @@ import logging
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from platformdirs import user_cache_path
 
+from lightweight import __version__
 from lightweight.files import atomic
 from lightweight.meshing.meshed import Meshed, pack, unpack
 
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 def entry(job: Mapping[str, Any]) -> Path:
     """The file for this content, these settings and this version of the product."""
-    digest = hashlib.sha256(version("lightweight-fea").encode())
+    digest = hashlib.sha256(__version__.encode())
     for name, value in sorted(job.items()):
         array = np.asarray(value)
         digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())

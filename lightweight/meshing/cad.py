@@ -5,19 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from lightweight.arrays import Floats, Indices
+from lightweight.arrays import Indices
 from lightweight.errors import MeshingError, PartError
+from lightweight.io.geometry import enclosed
 from lightweight.io.repair import shell
 from lightweight.meshing import sizing
-from lightweight.meshing.checks import checked
 from lightweight.meshing.child import Arrays, allow
-from lightweight.meshing.meshed import pack
-from lightweight.meshing.moving import advance, straightened
-from lightweight.meshing.simplices import SIDES, cone_volumes
-from lightweight.meshing.skin import Skin
-from lightweight.meshing.surfaces import by_remeshing
 from lightweight.meshing.union import JOINED
-from lightweight.part import Part, Shell, solid
+from lightweight.part import SIDES, Shell, compact
 
 try:
     from netgen import occ
@@ -28,14 +23,14 @@ except ImportError:
 TO_VTK = [0, 1, 2, 3, 4, 7, 5, 6, 8, 9]
 
 
-def by_netgen(step: Indices, units_mm: float, size: float, grading: float, finer: float) -> Arrays:
+def mesh(step: Indices, units_mm: float, size: float, grading: float, finer: float) -> Arrays:
     shape, notes = _read(step.tobytes())
     volume = sum(abs(body.mass) for body in shape.solids) / units_mm**3
     area = sum(face.mass for face in shape.faces) / units_mm**2
     size = sizing.choose_size(size, volume, area)
     allow(finer**2 * (40 + sizing.element_count(size, volume, area) / 1e3 + len(shape.faces) / 5))
     try:
-        mesh = occ.OCCGeometry(shape).GenerateMesh(
+        made = occ.OCCGeometry(shape).GenerateMesh(
             maxh=size * units_mm / finer**0.5,
             minh=sizing.smallest(size, grading * finer) * units_mm,
             curvaturesafety=finer / sizing.turn(grading),
@@ -45,24 +40,22 @@ def by_netgen(step: Indices, units_mm: float, size: float, grading: float, finer
         )
     except NgException as error:
         raise MeshingError(f"it gave up: {error}") from None
-    if not len(mesh.Elements3D()):
+    if not len(made.Elements3D()):
         raise MeshingError("it could not fill the part")
-    skin = _skin(mesh.Copy(), units_mm)
-    mesh.SecondOrder()
-    elements = mesh.Elements3D().NumPy()["nodes"][:, TO_VTK] - 1
-    part = _untangled(mesh.Coordinates() / units_mm, elements, notes)
-    return pack(checked(part, skin, size, volume))
+    skin = _skin(made.Copy(), units_mm)
+    made.SecondOrder()
+    nodes = made.Coordinates() / units_mm
+    elements = made.Elements3D().NumPy()["nodes"][:, TO_VTK] - 1
+    return dict(skin, nodes=nodes, elements=elements, notes=notes, size=size, volume=volume)
 
 
-def by_facets(step: Indices, units_mm: float, size: float, grading: float) -> Arrays:
-    """For faces that Netgen cannot mesh: tessellate them finely, and treat that as a surface."""
+def facets(step: Indices, units_mm: float) -> Arrays:
     shape, notes = _read(step.tobytes())
     try:
         surface = tessellate(shape)
     except PartError as error:
         raise MeshingError(f"its facets do not close: {error}") from None
-    result = dict(by_remeshing(surface.vertices / units_mm, surface.triangles, size, grading, 1.0))
-    return result | {"notes": np.array([*notes, *result["notes"]], dtype=str)}
+    return {"vertices": surface.vertices / units_mm, "triangles": surface.triangles, "notes": notes}
 
 
 def outline(step: Indices) -> Arrays:
@@ -73,8 +66,8 @@ def outline(step: Indices) -> Arrays:
 
 def tessellate(shape: Any, degrees: float = 5) -> Shell:
     """Facets as a CAD program exports them: long, and about so many degrees wide on a curve."""
-    facets = occ.OCCGeometry(shape)._visualizationData(deflection=1, angle=np.radians(2 * degrees))
-    corners = np.reshape(facets["vertices"], (-1, 3))
+    drawn = occ.OCCGeometry(shape)._visualizationData(deflection=1, angle=np.radians(2 * degrees))
+    corners = np.reshape(drawn["vertices"], (-1, 3))
     return shell(corners, np.arange(len(corners)).reshape(-1, 3), indexed=False)
 
 
@@ -95,23 +88,15 @@ def _read(step: bytes) -> tuple[Any, tuple[str, ...]]:
     return fused, (JOINED.format(len(solids), len(fused.solids)),)
 
 
-def _untangled(nodes: Floats, elements: Indices, notes: tuple[str, ...]) -> Part:
-    try:
-        curved = solid(nodes, elements, notes=notes)
-    except PartError:
-        raise MeshingError("it left flat or overlapping elements") from None
-    straight = Part(straightened(curved.nodes, curved.elements), curved.elements, notes=notes)
-    return advance(straight, curved.nodes)
-
-
-def _skin(mesh: Any, units_mm: float) -> Skin:
-    """The faces as quadratic triangles of half the mesh's size, with all nodes on the CAD."""
+def _skin(mesh: Any, units_mm: float) -> Arrays:
+    """A `Skin`: quadratic triangles of half the mesh's size, with all nodes on the CAD."""
     mesh.Refine()
     mesh.SecondOrder()
     nodes, faces = mesh.Coordinates() / units_mm, mesh.Elements2D().NumPy()
     six = faces["nodes"][:, [0, 1, 2, 5, 3, 4]] - 1
-    if cone_volumes(nodes[six[:, :3]]).sum() < 0:
+    if enclosed(nodes[six[:, :3]]) < 0:
         six = six[:, [0, 2, 1, 5, 4, 3]]
-    used, triangles = np.unique(six[:, :3], return_inverse=True)
+    vertices, triangles = compact(nodes, six[:, :3])
     bulges = nodes[six[:, 3:]] - nodes[six[:, SIDES]].mean(axis=2)
-    return Skin(nodes[used], triangles, patches=faces["index"].astype(int) - 1, bulges=bulges)
+    patches = faces["index"].astype(int) - 1
+    return {"vertices": vertices, "triangles": triangles, "patches": patches, "bulges": bulges}

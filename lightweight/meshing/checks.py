@@ -9,9 +9,9 @@ from lightweight.errors import MeshingError
 from lightweight.meshing.curving import deviation, face_patches
 from lightweight.meshing.meshed import Meshed
 from lightweight.meshing.nearest import Tree
-from lightweight.meshing.simplices import SIDES, cone_volumes, dot, joined, quality, volumes
+from lightweight.meshing.simplices import cone_volumes, dot, joined, quality, volumes
 from lightweight.meshing.skin import Skin
-from lightweight.part import Part, place
+from lightweight.part import SIDES, Part, place
 
 VOLUME = 0.01
 DISTANCE = 0.2  # of the mesh size
@@ -23,7 +23,7 @@ def checked(part: Part, skin: Skin, size: float, volume: float) -> Meshed:
     """The finished mesh with its tolerance, or a MeshingError that says how it is wrong."""
     coordinates = part.nodes[part.elements]
     shapes = quality(coordinates)
-    if shapes.min() < SLIVER:
+    if not shapes.min() >= SLIVER:
         where = place(coordinates[shapes.argmin()].mean(axis=0))
         raise MeshingError(f"it left a flat or inverted element at {where}")
 

@@ -4,16 +4,9 @@ import numpy as np
 
 from lightweight.arrays import Floats, Indices, Mask
 from lightweight.meshing.meshed import Meshed
-from lightweight.meshing.simplices import (
-    Edges,
-    keys,
-    least,
-    lengths,
-    norm,
-    normals,
-)
+from lightweight.meshing.simplices import Edges, least, lengths, norm, normals
 from lightweight.meshing.skin import Skin, mixed, on_lines
-from lightweight.part import EDGES, Part
+from lightweight.part import EDGES, Part, keys
 from lightweight.shapes import shape_functions
 
 # Shape functions at the centre of a face, and at three more points between its nodes.

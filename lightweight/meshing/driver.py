@@ -3,30 +3,32 @@
 import logging
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from lightweight.errors import InputError, MeshingError, PartError
-from lightweight.meshing import cache, child
-from lightweight.meshing.meshed import Meshed, unpack
+from lightweight.meshing import cache
+from lightweight.meshing.meshed import Meshed
+from lightweight.meshing.routes import Order, by_exact_faces, by_facets, by_ftetwild, by_remeshing
 from lightweight.part import Cad, Part, Shell
 
 log = logging.getLogger(__name__)
 
-Route = tuple[str, str, dict[str, float]]  # name, task and the task's own settings
+Route = tuple[str, Callable[[Order, float], Meshed], float]  # with its name and its own setting
 SURFACE_ROUTES: list[Route] = [
-    ("Netgen", "surfaces:by_remeshing", {"finer": 1.0}),
-    ("Netgen, finer", "surfaces:by_remeshing", {"finer": 1.5}),
-    ("fTetWild", "surfaces:by_ftetwild", {"envelope": 1e-3}),
-    ("fTetWild, closer", "surfaces:by_ftetwild", {"envelope": 2e-4}),
+    ("Netgen", by_remeshing, 1.0),
+    ("Netgen, finer", by_remeshing, 1.5),
+    ("fTetWild", by_ftetwild, 1e-3),
+    ("fTetWild, closer", by_ftetwild, 2e-4),
 ]
 CAD_ROUTES: list[Route] = [
-    ("Netgen", "cad:by_netgen", {"finer": 1.0}),
-    ("Netgen, finer", "cad:by_netgen", {"finer": 1.4}),
-    ("Netgen, on facets", "cad:by_facets", {}),
-    ("Netgen, finest", "cad:by_netgen", {"finer": 2.5}),
+    ("Netgen", by_exact_faces, 1.0),
+    ("Netgen, finer", by_exact_faces, 1.4),
+    ("Netgen, on facets", by_facets, 1.0),
+    ("Netgen, finest", by_exact_faces, 2.5),
 ]
 
 
@@ -54,23 +56,24 @@ def mesh(
     if grading is not None and not 0.25 <= grading <= 4:
         raise InputError(f"The mesh grading is {grading:g}. Give a number from 0.25 to 4.")
 
-    job: dict[str, Any] = {"size": float(size or math.nan), "grading": float(grading or 1)}
+    size, grading = float(size or math.nan), float(grading or 1)
     if isinstance(source, Cad):
         try:
             step = np.frombuffer(source.path.read_bytes(), np.uint8)
         except OSError as error:
             raise PartError(f"Cannot read {source.path}: {error.strerror}.") from None
-        job |= {"step": step, "units_mm": float(units_mm)}
+        given: dict[str, Any] = {"step": step, "units_mm": float(units_mm)}
     else:
-        job |= {
+        given = {
             "vertices": source.vertices.astype(float),
             "triangles": source.triangles.astype(int),
         }
 
-    entry = cache.entry(job)
+    entry = cache.entry(dict(given, size=size, grading=grading))
     if (meshed := cache.load(entry)) is None:
         routes = CAD_ROUTES if isinstance(source, Cad) else SURFACE_ROUTES
-        meshed = _first_to_pass(routes, job, time_limit)
+        order = Order(given, size, grading, time.monotonic() + time_limit)
+        meshed = _first_to_pass(routes, order, time_limit)
         cache.store(entry, meshed)
     notes = source.notes if isinstance(source, Shell) else ()
     told = any("union" in note for note in notes)  # the reader may have announced it already
@@ -78,16 +81,18 @@ def mesh(
     return replace(meshed, part=replace(meshed.part, notes=notes))
 
 
-def _first_to_pass(routes: list[Route], job: dict[str, Any], time_limit: float) -> Meshed:
-    deadline, failures = time.monotonic() + time_limit, []
-    for name, task, settings in routes:
+def _first_to_pass(routes: list[Route], order: Order, time_limit: float) -> Meshed:
+    failures = []
+    for name, route, setting in routes:
         try:
-            left = deadline - time.monotonic()
-            return unpack(child.run(f"lightweight.meshing.{task}", job | settings, seconds=left))
-        except MeshingError as error:
-            failures.append(f"{name}: {error}")
+            with np.errstate(all="ignore"):
+                return route(order, setting)
+        except InputError:
+            raise
+        except Exception as error:  # whatever upsets one route, the next may get past it
+            failures.append(f"{name}: {error if isinstance(error, MeshingError) else repr(error)}")
             log.info("Meshing failed with %s", failures[-1])
-        if time.monotonic() >= deadline:
+        if time.monotonic() >= order.deadline:
             failures.append(f"The limit of {time_limit:g} s has passed")
             break
     raise MeshingError(

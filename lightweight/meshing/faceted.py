@@ -6,9 +6,8 @@ import numpy as np
 
 from lightweight.meshing.features import divide
 from lightweight.meshing.meshed import Meshed
-from lightweight.meshing.simplices import SIDES, Edges, lengths, norm
-from lightweight.meshing.skin import SHARP
-from lightweight.part import Shell
+from lightweight.meshing.simplices import Edges, lengths, norm
+from lightweight.part import CREASE, SIDES, Shell, compact
 
 KINK = np.radians(1)
 
@@ -25,8 +24,7 @@ def with_curves(meshed: Meshed) -> Meshed:
     bowed = norm(points[faces[:, 3:]] - points[faces[:, SIDES]].mean(axis=2)) > KINK / 8 * sides
     edges = Edges(faces[:, :3])
     angles = edges.angles(points)
-    if bowed.any() or (edges.count != 2).any() or not ((angles > KINK) & (angles <= SHARP)).any():
+    if bowed.any() or (edges.count != 2).any() or not ((angles > KINK) & (angles <= CREASE)).any():
         return meshed
-    used, triangles = np.unique(faces[:, :3], return_inverse=True)
-    skin = divide(Shell(points[used], triangles.reshape(-1, 3)), 3 * float(np.median(sides)))
+    skin = divide(Shell(*compact(points, faces[:, :3])), 3 * float(np.median(sides)))
     return replace(meshed, geometry=skin) if skin.bulges.any() else meshed

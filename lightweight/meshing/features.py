@@ -4,19 +4,11 @@ import numpy as np
 
 from lightweight.arrays import Floats, Indices, Mask
 from lightweight.io.geometry import area_vectors
+from lightweight.io.shapes import uncollapsed
 from lightweight.meshing.rounding import rounded
-from lightweight.meshing.simplices import (
-    SIDES,
-    Edges,
-    joined,
-    keys,
-    least,
-    lengths,
-    lookup,
-    norm,
-)
-from lightweight.meshing.skin import SHARP, Skin
-from lightweight.part import Shell
+from lightweight.meshing.simplices import Edges, joined, least, lengths, norm
+from lightweight.meshing.skin import Skin
+from lightweight.part import CREASE, SIDES, Shell, keys, lookup
 
 NOISE = 2e-6  # of the largest coordinate: what single precision, or six digits, may get wrong
 
@@ -37,7 +29,7 @@ def divide(shell: Shell, size: float) -> Skin:
     border = pairs[:, 0] != pairs[:, 1]
     area = np.bincount(facets, area).astype(float)
     perimeter = np.bincount(pairs[border].ravel(), length[border].repeat(2), len(area))
-    gentle = border & (angle <= SHARP)
+    gentle = border & (angle <= CREASE)
     flat = _flat(area, 2 * area / perimeter.clip(noise), pairs[gentle], angle[gentle], size)
     smooth = ~border | (gentle & ~flat[pairs].any(axis=1))
     patches = joined(edges.triangles[smooth], len(triangles))
@@ -75,7 +67,7 @@ def _without_degenerates(points: Floats, triangles: Indices, noise: float) -> In
         if (length < noise).any():
             groups = joined(edges.ends[length < noise], len(points))
             triangles = np.unique(groups, return_index=True)[1][groups][triangles]
-            triangles = triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
+            triangles = triangles[uncollapsed(triangles)]
             continue
         # A corner lies on the far side: flipping that side splits the neighbour there.
         sides = lengths(points, triangles[:, SIDES])

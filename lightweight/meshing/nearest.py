@@ -50,7 +50,7 @@ class Tree:
         reach: Floats | float = np.inf,
     ) -> Found:
         """Search within `reach`, among items whose normal is within 60° of `facing`."""
-        from lightweight.meshing.search import search
+        from lightweight.meshing.kernels import search
 
         spans = np.tile(np.array([0, len(self._items)], np.int64), (len(points), 1))
         if tags is not None:
@@ -66,6 +66,11 @@ class Tree:
         corners = self._items[rank[hit], :9].reshape(-1, 3, 3)
         feet[hit] = np.einsum("qi,qij->qj", weights[hit], corners)
         return Found(found[:, 0], self._order[rank], weights, feet)
+
+
+def warm_up() -> None:
+    """Load Numba and the search, which takes half a second, while there is nothing else to do."""
+    Tree(np.zeros((1, 1, 3))).nearest(np.zeros((1, 3)))
 
 
 def _leaves(count: int) -> int:

@@ -4,28 +4,28 @@ Botsch and Kobbelt (2004), "A remeshing approach to multiresolution modeling": s
 collapse short ones, flip and smooth. Each pass here changes many separate places at once.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.sparse import csr_array
 
 from lightweight.arrays import Floats, Indices, Mask, unit
 from lightweight.io.geometry import area_vectors
+from lightweight.io.shapes import uncollapsed
 from lightweight.meshing.simplices import (
     FLIPPED,
-    SIDES,
     Edges,
     bisect,
     corner_angles,
     dot,
     joined,
-    keys,
     least,
     lengths,
-    lookup,
     norm,
-    pairs_of,
 )
 from lightweight.meshing.sizing import SizeField
 from lightweight.meshing.skin import Skin
+from lightweight.part import SIDES, keys, lookup, pairs_of
 
 LONG, SHORT = 1.4, 0.72  # of the wanted size
 TILT = 1 - np.cos(np.radians(30))  # how far a triangle may turn from the skin,
@@ -35,13 +35,16 @@ TIP = np.radians(290)  # a vertex with less angle round it is the point of a con
 TINY = 0.01  # of the mesh size: a shorter edge goes even if it joins two lines
 
 
-def remesh(skin: Skin, size: float, grading: float) -> tuple[Floats, Indices]:
+def remesh(
+    skin: Skin, size: float, grading: float, check_time: Callable[[], None] = lambda: None
+) -> tuple[Floats, Indices]:
     """New vertices and triangles for the skin."""
     surface = _Surface(skin, SizeField(skin, size, grading))
     while surface.collapse(hastily=True) > 0.02 * len(surface.points):
-        pass
+        check_time()
     changes = np.inf
     for _ in range(30):
+        check_time()
         last, changes = changes, sum(surface.collapse() for _ in range(3)) + surface.split()
         surface.flip()
         surface.smooth()
@@ -140,7 +143,7 @@ class _Surface:
         scores = self.score(self.triangles[near], self.patches[near])
         before = least(owner, scores[inverse], len(source))
         longest = -least(owner, -self._stretch(old), len(source))
-        stays = _whole(new)
+        stays = uncollapsed(new)
         new, owner, rows = new[stays], owner[stays], rows[stays]
         after = least(owner, self.score(new, self.patches[rows]), len(source))
         stretch = -least(owner, -self._stretch(new), len(source))
@@ -156,7 +159,7 @@ class _Surface:
         source, target, goal = source[allowed], target[allowed], np.arange(count)
         apart = _apart(ring, source, target)
         goal[source[apart]] = target[apart]
-        stays, kept = _whole(goal[self.triangles]), goal == np.arange(count)
+        stays, kept = uncollapsed(goal[self.triangles]), goal == np.arange(count)
         number = (np.cumsum(kept) - 1)[goal]
         self.triangles, self.patches = number[self.triangles[stays]], self.patches[stays]
         self.points, self.sizes, self.pinned = (
@@ -258,7 +261,3 @@ def _apart(ring: csr_array, source: Indices, target: Indices) -> list[int]:
             busy[ring.indices[ring.indptr[a] : ring.indptr[a + 1]]] = busy[a] = True
             chosen.append(i)
     return chosen
-
-
-def _whole(triangles: Indices) -> Mask:
-    return (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)

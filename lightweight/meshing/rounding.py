@@ -10,7 +10,6 @@ import numpy as np
 from lightweight.arrays import Floats, Indices, unit
 from lightweight.io.geometry import area_vectors
 from lightweight.meshing.simplices import (
-    SIDES,
     Edges,
     cone_volumes,
     corner_angles,
@@ -19,7 +18,8 @@ from lightweight.meshing.simplices import (
     least,
     norm,
 )
-from lightweight.meshing.skin import SHARP, on_lines
+from lightweight.meshing.skin import on_lines
+from lightweight.part import CREASE, SIDES
 
 FEWEST_FACETS = 4  # a patch with fewer is a bevel, not a curve
 VOLUME = 0.006  # the most that rounding may add or take away
@@ -43,7 +43,7 @@ def rounded(points: Floats, triangles: Indices, patches: Indices, facets: Indice
     start, end = -dot(sides, normals) / 4, dot(sides, np.roll(normals, -1, axis=1)) / 4
     # Where a curve stops at a sharp edge, no facet lies beyond to turn the normal. It goes on as
     # it came, or a hole that is cut by a plane of symmetry would have a notch there.
-    last = np.isin(triangles, edges.ends[angle > SHARP])
+    last = np.isin(triangles, edges.ends[angle > CREASE])
     last &= norm(normals - unit(areas)[:, None]) < 1e-4
     start, end = np.where(last, end, start), np.where(np.roll(last, -1, axis=1), start, end)
     limit = 2 * np.minimum(abs(start), abs(end)) * (start * end > 0)
@@ -53,7 +53,7 @@ def rounded(points: Floats, triangles: Indices, patches: Indices, facets: Indice
     # A sharp edge must rise by the right amount as seen from each of its two faces.
     cosine = dot(up[:, 0], up[:, 1])[:, None]
     shares = (rise - cosine * rise[:, ::-1]) / np.maximum(1 - cosine**2, 0.2)
-    bulge = np.where(angle[:, None] > SHARP, (shares[..., None] * up).sum(axis=1), bulge)
+    bulge = np.where(angle[:, None] > CREASE, (shares[..., None] * up).sum(axis=1), bulge)
     bulge[edges.count != 2] = 0
 
     # Normals say little about a sliver's long sides.
@@ -89,7 +89,7 @@ def _corner_normals(
     # A curve that turns on to a face by less than it turns within itself is tangent to that face.
     own = facets[edges.triangles]
     step = -least(own[inner], -angle[inner, None], facets.max() + 1)
-    edge, side = np.nonzero(~inner[:, None] & (angle[:, None] <= np.minimum(step[own], SHARP)))
+    edge, side = np.nonzero(~inner[:, None] & (angle[:, None] <= np.minimum(step[own], CREASE)))
     for corner in (starts, ends):
         total[wedges[corner[edge, side]]] = normals[edges.triangles[edge, 1 - side]]
     return unit(total)[wedges].reshape(-1, 3, 3)

@@ -1,39 +1,15 @@
 """Measures and connectivity of triangles and tetrahedra, straight or quadratic."""
 
 from functools import cached_property
-from itertools import product
 
 import numpy as np
 
 from lightweight.arrays import Floats, Indices, unit
 from lightweight.io.geometry import area_vectors
-from lightweight.part import EDGES, components
-from lightweight.shapes import shape_functions
+from lightweight.part import EDGES, SIDES, components, keys, lookup, pairs_of
 
-SIDES = np.array([[0, 1], [1, 2], [2, 0]])
 FLIPPED = np.array([[0, 3, 2], [1, 2, 3]])  # the triangles of `Edges.quads` after a flip
 NODES = np.vstack([np.eye(4), np.eye(4)[EDGES].mean(axis=1)])  # in barycentric coordinates
-# A Jacobian determinant is cubic. Its 20 coefficients in Bernstein's basis, found from its values
-# on a lattice, bound it from below everywhere in the element; and their mean is its mean.
-_POWERS = np.array([p for p in product(range(4), repeat=4) if sum(p) == 3])
-_BASIS = 6 * ((_POWERS[:, None] / 3) ** _POWERS / np.array([1, 1, 2, 6])[_POWERS]).prod(axis=2)
-_TO_BERNSTEIN, _GRADIENTS = np.linalg.inv(_BASIS).T, shape_functions(_POWERS / 3)[1]
-
-
-def keys(pairs: Indices) -> Indices:
-    """One integer for each unordered pair along the last axis."""
-    a, b = pairs[..., 0].astype(np.int64), pairs[..., 1].astype(np.int64)
-    return np.minimum(a, b) << 32 | np.maximum(a, b)
-
-
-def pairs_of(keys: Indices) -> Indices:
-    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
-
-
-def lookup(table: Indices, wanted: Indices) -> Indices:
-    """Where each wanted value is in a sorted table, or -1."""
-    at = np.searchsorted(table, wanted)
-    return np.where(np.append(table, -1)[at] == wanted, at, -1)
 
 
 def dot(a: Floats, b: Floats) -> Floats:
@@ -71,8 +47,7 @@ def least(groups: Indices, values: Floats, count: int) -> Floats:
 
 def joined(pairs: Indices, count: int) -> Indices:
     """(count,): labels from 0, equal for things that the pairs connect."""
-    links = np.vstack([pairs, [count - 1, count - 1]])
-    return components(links[:, 0], links[:, 1])
+    return components(pairs[:, 0], pairs[:, 1], count)
 
 
 class Edges:
@@ -142,24 +117,22 @@ def bisect(
     return np.concatenate([c for c, _ in done]), np.concatenate([p for _, p in done])
 
 
-def _jacobians(coordinates: Floats) -> Floats:
-    """(m, 20): Bernstein coefficients of the Jacobian determinants of (m, 10, 3) elements."""
-    tangents = np.tensordot(_GRADIENTS, (coordinates - coordinates[:, :1]).T, axes=(1, 1))
-    a, b, c = tangents.transpose(1, 2, 0, 3)
-    values = np.sum([a[i] * (b[i - 2] * c[i - 1] - b[i - 1] * c[i - 2]) for i in range(3)], axis=0)
-    return values.T @ _TO_BERNSTEIN
+def _measures(coordinates: Floats) -> Floats:
+    from lightweight.meshing.kernels import measure
+
+    volumes, qualities = measures = np.empty((2, len(coordinates)))
+    measure(np.require(coordinates.reshape(-1, 30), float, ["C", "W"]), volumes, qualities)
+    return measures
 
 
 def volumes(coordinates: Floats) -> Floats:
     """(m,): exact volumes of (m, 10, 3) elements."""
-    return _jacobians(coordinates).mean(axis=1) / 6
+    return _measures(coordinates)[0]
 
 
 def quality(coordinates: Floats) -> Floats:
     """(m,): a lower bound on the Jacobian, over that of a regular element of the same RMS edge.
 
     Above 0, no point of the element is inverted, nor of any element that is cut from it.
-    Johnen, Remacle and Geuzaine (2013), J. Comput. Phys. 233, 359-372.
     """
-    edges = coordinates[:, EDGES[:, 1]] - coordinates[:, EDGES[:, 0]]
-    return _jacobians(coordinates).min(axis=1) / (dot(edges, edges).mean(axis=1) ** 1.5 / 2**0.5)
+    return _measures(coordinates)[1]

@@ -8,7 +8,8 @@ from lightweight.io.geometry import area_vectors
 from lightweight.machine import require_memory
 from lightweight.meshing.nearest import Tree
 from lightweight.meshing.simplices import joined, lengths, norm
-from lightweight.meshing.skin import SHARP, Skin
+from lightweight.meshing.skin import Skin
+from lightweight.part import CREASE, mean_thickness
 
 GROWTH = 0.6  # of size with distance from a fine place
 MOST_ELEMENTS = 2_000_000
@@ -22,7 +23,7 @@ def choose_size(size: float, volume: float, area: float) -> float:
     def for_triangles(count: int) -> float:
         return (area / (TRIANGLE * count)) ** 0.5
 
-    thickness = 2 * volume / area
+    thickness = mean_thickness(volume, area)
     default = float(np.clip(1.5 * thickness, for_triangles(5000), for_triangles(2600)))
     default = max(min(default, 8 * thickness), for_triangles(20_000))  # for thin sheets
     size = default if np.isnan(size) else min(size, for_triangles(12))
@@ -56,7 +57,7 @@ class SizeField:
         self.size, edges = size, skin.edges
         length, angle = lengths(skin.vertices, edges.ends), edges.angles(skin.vertices)
         width = norm(area_vectors(skin.corners))[edges.triangles].sum(axis=1) / length
-        wanted = turn(grading) * width / np.where(angle > SHARP, 0, angle).clip(1e-9)
+        wanted = turn(grading) * width / np.where(angle > CREASE, 0, angle).clip(1e-9)
         wanted[width < 0.002 * size] = size  # too narrow for its angle to be trusted
 
         # Each run of line between junctions should have an edge of its own size.

@@ -8,10 +8,8 @@ import numpy as np
 from lightweight.arrays import Floats, Indices, Mask, unit
 from lightweight.io.geometry import area_vectors
 from lightweight.meshing.nearest import Tree
-from lightweight.meshing.simplices import Edges, dot, keys, least, norm
-from lightweight.part import Shell
-
-SHARP = np.radians(35)  # a turn beyond this is an edge or a corner, not a facet of a curve
+from lightweight.meshing.simplices import Edges, dot, least, norm, normals
+from lightweight.part import CREASE, Shell, keys
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,7 +25,7 @@ class Skin(Shell):
 
     @cached_property
     def normals(self) -> Floats:
-        return unit(area_vectors(self.corners))
+        return normals(self.corners)
 
     @cached_property
     def edges(self) -> Edges:
@@ -72,7 +70,7 @@ class Skin(Shell):
         np.add.at(bend, ends, along)
         degree = np.bincount(ends.ravel(), minlength=count)
         odd = (degree != 2) | mixed(ends, self.line_tags, count)
-        return np.flatnonzero((degree > 0) & (odd | (dot(bend, bend) > 2 - 2 * np.cos(SHARP))))
+        return np.flatnonzero((degree > 0) & (odd | (dot(bend, bend) > 2 - 2 * np.cos(CREASE))))
 
     @cached_property
     def junction_tree(self) -> Tree:
@@ -101,7 +99,7 @@ class Skin(Shell):
 def on_lines(points: Floats, edges: Edges, patches: Indices) -> Mask:
     """(e,): whether each edge is sharp or lies between two patches."""
     left, right = patches[edges.triangles.T]
-    return (left != right) | (edges.angles(points) > SHARP)
+    return (left != right) | (edges.angles(points) > CREASE)
 
 
 def mixed(ends: Indices, tags: Indices, count: int) -> Mask:

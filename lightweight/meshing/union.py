@@ -5,46 +5,59 @@ from typing import Any
 import numpy as np
 
 from lightweight.arrays import Floats, Indices, unit
-from lightweight.io.geometry import ASKEW, area_vectors, winding
-from lightweight.meshing.simplices import Edges, cone_volumes, joined
-from lightweight.part import Shell
+from lightweight.io.geometry import ASKEW, winding
+from lightweight.io.shapes import groups
+from lightweight.meshing import child
+from lightweight.meshing.simplices import Edges, cone_volumes, joined, normals
+from lightweight.part import Shell, compact
 
 JOINED = "Joined solids that overlap or touch, taking their union: {} became {}."
 TOUCH = 3e-7  # of the largest coordinate: a gap that single precision explains
 
 
-def unite(shell: Shell) -> Shell:
+def unite(shell: Shell, seconds: float) -> Shell:
     """The union of the shell's bodies, with a note; the shell itself if they are apart."""
     bodies = _bodies(shell)
-    if len(bodies) < 2:
+    if bodies.min() == bodies.max():
         return shell
-    outward = np.zeros_like(shell.vertices)
-    np.add.at(
-        outward, shell.triangles, unit(area_vectors(shell.vertices[shell.triangles]))[:, None]
-    )
-    grown = shell.vertices + TOUCH * np.abs(shell.vertices).max() * unit(outward)
-    count, union = min((_union(at, bodies) for at in (shell.vertices, grown)), key=lambda u: u[0])
-    if count == len(bodies):
+    job = {"vertices": shell.vertices, "triangles": shell.triangles, "bodies": bodies}
+    union = child.run("lightweight.meshing.union:merge", job, seconds=seconds)
+    if not union:
         return shell
+    return Shell(union["vertices"], union["triangles"], (*shell.notes, union["note"]))
+
+
+def merge(vertices: Floats, triangles: Indices, bodies: Indices) -> child.Arrays:
+    """In a child process: the union, or nothing if it has as many bodies."""
+    solids = [triangles[members] for members in groups(bodies)]
+    outward = np.zeros_like(vertices)
+    np.add.at(outward, triangles, normals(vertices[triangles])[:, None])
+    grown = vertices + TOUCH * np.abs(vertices).max() * unit(outward)
+    count, union = min((_union(at, solids) for at in (vertices, grown)), key=lambda u: u[0])
+    if count == len(solids):
+        return {}
     surface = union.to_mesh64()
-    vertices, triangles = np.array(surface.vert_properties), np.array(surface.tri_verts, int)
-    return Shell(vertices, triangles, (*shell.notes, JOINED.format(len(bodies), count)))
+    return {
+        "vertices": np.array(surface.vert_properties),
+        "triangles": np.array(surface.tri_verts, int),
+        "note": JOINED.format(len(solids), count),
+    }
 
 
-def _bodies(shell: Shell) -> list[Indices]:
-    """The triangles of each outer surface, with those of the voids in it."""
+def _bodies(shell: Shell) -> Indices:
+    """(m,): a label for the triangles of each outer surface and of the voids in it."""
     edges, corners = Edges(shell.triangles), shell.vertices[shell.triangles]
     pieces = joined(edges.triangles[edges.count == 2], len(corners))
     enclosed = np.bincount(pieces, cone_volumes(corners))
     outer, voids = np.flatnonzero(enclosed > 0), np.flatnonzero(enclosed < 0)
     if len(outer) < 2:
-        return [shell.triangles]
+        return np.zeros_like(pieces)
     owners = np.arange(len(enclosed))
     probes = (ASKEW / ASKEW.sum()) @ corners[np.unique(pieces, return_index=True)[1][voids]]
     for body in outer[np.argsort(-enclosed[outer])] if len(voids) else ():  # the smallest wins
         inside = winding(probes, corners[pieces == body]) > 0
         owners[voids[inside & (-enclosed[voids] < enclosed[body])]] = body
-    return [shell.triangles[owners[pieces] == body] for body in outer]
+    return np.where(np.isin(owners, outer), owners, outer[0])[pieces]
 
 
 def _union(vertices: Floats, bodies: list[Indices]) -> tuple[int, Any]:
@@ -53,8 +66,8 @@ def _union(vertices: Floats, bodies: list[Indices]) -> tuple[int, Any]:
 
     solids = []
     for body in bodies:
-        used, triangles = np.unique(body, return_inverse=True)
-        solids.append(Manifold(Mesh64(vertices[used], triangles.astype(np.uint64))))
+        points, triangles = compact(vertices, body)
+        solids.append(Manifold(Mesh64(points, triangles.astype(np.uint64))))
     union = Manifold.batch_boolean(solids, OpType.Add)
     if union.status() != Error.NoError:  # if they do overlap, the mesh will fail its checks
         return len(bodies), None

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from lightweight.errors import PartError
-from lightweight.io import source_files
+from lightweight.io import limits, source_files
 from tests.io.meshes import KINDS, entry, nas, on_plane, volume
 
 TETRAHEDRON = "GRID,1,,0.,0.,0.\nGRID,2,,1.,0.,0.\nGRID,3,,0.,1.,0.\nCTETRA,1,1,1,2,3,4\n"
@@ -135,3 +135,10 @@ def test_a_cut_off_file_is_refused(read, whole):
     for size in range(0, len(text) - 2, 13):
         with pytest.raises(PartError):
             read("a.nas", text[:size])
+
+
+def test_elements_without_a_property_number_do_not_each_make_a_set(read, monkeypatch):
+    monkeypatch.setitem(limits.LIMITS, "sets", 5)
+    part = read("a.nas", re.sub(r"(CTETRA,\d+),7,", r"\1,,", nas("tetra", "free")))
+    assert len(part.elements) == 12
+    assert list(part.sets) == ["PID 0"]

@@ -307,10 +307,12 @@ def test_a_medit_file_with_sections_that_meshio_does_not_know(read, written):
         read("e.mesh", data.replace(b"Tetrahedra", b"TetrahedraP2"))
 
 
-def test_a_vtu_of_tetrahedra_loads_no_heavy_library(written, tmp_path):
+@pytest.mark.parametrize("name", ["träger ø8.VTU", "a.stl"])
+def test_common_files_load_no_heavy_library(written, tmp_path, name):
     written("träger ø8.VTU", plain("tetra"))
+    box().export(tmp_path / "a.stl")
     code = (
         "import sys; from lightweight.io import read_part; read_part(sys.argv[1]);"
         "assert not {'trimesh', 'rtree', 'scipy.spatial'} & set(sys.modules)"
     )
-    subprocess.run([sys.executable, "-c", code, tmp_path / "träger ø8.VTU"], check=True)
+    subprocess.run([sys.executable, "-c", code, tmp_path / name], check=True)

@@ -90,3 +90,10 @@ def test_the_demo_bracket_is_the_sample_bracket():
     assert none_inverted(part)
     assert boundary(part)[:, 0].min() == pytest.approx(0, abs=1e-9)
     assert 1100 <= (part.nodes[np.unique(part.faces[:, :3]), 0] > 1e-6).sum() <= 1600
+
+
+def test_without_netgen_a_step_file_is_refused_with_the_fix(tmp_path, monkeypatch):
+    (tmp_path / "netgen.py").write_text("raise ImportError")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(PartError, match="Export an STL"):
+        mesh(Cad(MESHES / "bracket.step"), size=7.7)

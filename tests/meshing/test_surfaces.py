@@ -47,7 +47,7 @@ def test_two_overlapping_cubes_in_one_file_become_one_body_with_one_note(tmp_pat
 def test_union_survives_turning_and_single_precision(others, expected, bodies):
     turned = trimesh.util.concatenate([CUBE, *others])
     turned.apply_transform(trimesh.transformations.rotation_matrix(0.7, [1, 2, 3]))
-    union = unite(Shell(np.float32(turned.vertices).astype(float), np.array(turned.faces)))
+    union = unite(Shell(np.float32(turned.vertices).astype(float), np.array(turned.faces)), 60)
     pieces = trimesh.Trimesh(union.vertices, union.triangles, process=False).split()
     assert sum(piece.volume for piece in pieces) == pytest.approx(expected, rel=1e-4)
     assert sum(piece.volume > 0 for piece in pieces) == bodies
@@ -132,7 +132,7 @@ def test_a_triangle_without_area_does_not_join_the_faces_on_either_side():
 
 
 def test_ftetwild_takes_over_and_its_faces_are_made_flat(monkeypatch):
-    routes = [("Broken", "surfaces:missing", {}), *driver.SURFACE_ROUTES[2:]]
+    routes = [("Broken", lambda order, setting: 1 / setting, 0), *driver.SURFACE_ROUTES[2:]]
     monkeypatch.setattr(driver, "SURFACE_ROUTES", routes)
     part = mesh(shell(CUBE), size=4.5).part
     assert np.abs(np.abs(boundary(part) - 5).max(axis=1) - 5).max() < 1e-9

@@ -1,4 +1,4 @@
-"""STL and 3MF through trimesh, with the checks for lost data that it lacks."""
+"""3MF through trimesh, with the checks for lost data that it lacks."""
 
 import re
 import zipfile
@@ -23,14 +23,15 @@ MILLIMETRES = {
 }
 
 
-def read_surface(path: Path, units_mm: float) -> Shell:
+def read_3mf(path: Path, units_mm: float) -> Shell:
     import trimesh
 
-    kind = path.suffix.lower()[1:]
     vertices, triangles, count = [np.empty((0, 3))], [np.empty((0, 3), np.int64)], 0
-    with parsing(kind.upper()), np.errstate(all="ignore"):
-        data = CHECKS[kind](path.read_bytes())
-        scene = trimesh.load_scene(BytesIO(data), kind, process=False, skip_materials=True)
+    with parsing("3MF"), np.errstate(all="ignore"):
+        _check(path)
+        scene = trimesh.load_scene(
+            BytesIO(path.read_bytes()), "3mf", process=False, skip_materials=True
+        )
         for node in scene.graph.nodes_geometry:
             matrix, name = scene.graph[node]
             mesh = scene.geometry[name]
@@ -39,12 +40,12 @@ def read_surface(path: Path, units_mm: float) -> Shell:
             if mesh.faces.min() < 0 or mesh.faces.max() >= len(mesh.vertices):
                 raise cut_off("a face names a vertex that it lacks")
             limit(sum(map(len, triangles)) + len(mesh.faces), "triangles")
-            scale = _millimetres(mesh.units) / units_mm if kind == "3mf" else 1.0
+            scale = _millimetres(mesh.units) / units_mm
             vertices.append(scale * (mesh.vertices @ matrix[:3, :3].T + matrix[:3, 3]))
             mirrored = np.linalg.det(matrix) < 0
             triangles.append(count + (mesh.faces[:, ::-1] if mirrored else mesh.faces))
             count += len(mesh.vertices)
-    return shell(np.vstack(vertices), np.vstack(triangles), indexed=kind != "stl")
+    return shell(np.vstack(vertices), np.vstack(triangles))
 
 
 def _millimetres(unit: str | None) -> float:
@@ -53,22 +54,8 @@ def _millimetres(unit: str | None) -> float:
     return MILLIMETRES[unit]
 
 
-def _stl(data: bytes) -> bytes:
-    if b"\0" in data[:200]:  # as in the count of any binary file within our limit
-        count = int.from_bytes(data[80:84], "little")
-        size = 84 + 50 * count
-        if len(data) < size or len(data) >= size + 50:
-            raise cut_off(f"its {count:,} triangles need {size:,} bytes, and it has {len(data):,}")
-        return data[:size]
-    text = "\n".join(data.decode("utf-8-sig", errors="replace").splitlines()).lower().encode()
-    if not re.match(rb"\s*end ?solid", text.rstrip(b"\x1a \t\n").rpartition(b"\n")[2]):
-        raise cut_off("it does not end with 'endsolid'")
-    # Names may hold any keyword, and would split the file into solids that we only join again.
-    return b"solid\n" + re.sub(rb"(?m)^[ \t]*(end ?)?solid.*", b"", text) + b"\nendsolid\n"
-
-
-def _3mf(data: bytes) -> bytes:
-    with zipfile.ZipFile(BytesIO(data)) as archive:
+def _check(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
         limit(sum(member.file_size for member in archive.infolist()), "bytes")
         for name in archive.namelist():
             # Slicers store cutters and modifiers as if they were solids, and mark them here.
@@ -81,7 +68,3 @@ def _3mf(data: bytes) -> bytes:
                     "This slicer project has negative, modifier or support volumes, which would "
                     "be read as material. Export the part alone, as STL or plain 3MF."
                 )
-    return data
-
-
-CHECKS = {"stl": _stl, "3mf": _3mf}

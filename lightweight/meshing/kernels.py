@@ -1,0 +1,134 @@
+"""The compiled inner loops of `nearest.Tree` and `simplices.quality`."""
+
+import math
+
+import numpy as np
+
+from lightweight.arrays import Floats, Indices
+from lightweight.lanes import inlined, kernel
+from lightweight.part import EDGES
+
+Vector = tuple[float, float, float]
+
+BETWEEN = np.diag(np.arange(4))  # the node halfway between two corners
+BETWEEN[EDGES, EDGES[:, ::-1]] = np.arange(4, 10)[:, None]
+# Which of the 20 cubic monomials each of the 64 products of three barycentric weights is.
+_, MONOMIAL, REPEATS = np.unique(
+    (4 ** np.indices((4, 4, 4))).sum(axis=0).ravel(), return_inverse=True, return_counts=True
+)
+
+
+@inlined
+def _at(rows: Floats, row: int, first: int) -> Vector:
+    return rows[row, first], rows[row, first + 1], rows[row, first + 2]
+
+
+@inlined
+def _dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inlined
+def _step(a: Vector, t: float, b: Vector) -> Vector:
+    return a[0] + t * b[0], a[1] + t * b[1], a[2] + t * b[2]
+
+
+@inlined
+def _along(start: Vector, side: Vector) -> tuple[float, float]:
+    """Squared distance from the origin to a segment, and the fraction of it at the foot."""
+    t = min(1.0, max(0.0, -_dot(start, side) / max(_dot(side, side), 1e-300)))
+    foot = _step(start, t, side)
+    return _dot(foot, foot), t
+
+
+@inlined
+def _foot(a: Vector, b: Vector, c: Vector) -> Vector:
+    """Squared distance from the origin to a triangle, and the weights of b and c at the foot."""
+    u, v = _step(b, -1.0, a), _step(c, -1.0, a)
+    uu, uv, vv, au, av = _dot(u, u), _dot(u, v), _dot(v, v), _dot(a, u), _dot(a, v)
+    det = uu * vv - uv * uv
+    if det > 1e-14 * uu * vv:
+        s, t = (uv * av - vv * au) / det, (uv * au - uu * av) / det
+        if s >= 0 and t >= 0 and s + t <= 1:
+            foot = _step(_step(a, s, u), t, v)
+            return _dot(foot, foot), s, t
+    (ab, s), (ac, t), (bc, r) = _along(a, u), _along(a, v), _along(b, _step(c, -1.0, b))
+    if ab <= ac and ab <= bc:
+        return ab, s, 0.0
+    return (ac, 0.0, t) if ac <= bc else (bc, 1 - r, r)
+
+
+@inlined
+def _least_cost(boxes: Floats, k: int, point: Vector, start: int, stop: int) -> float:
+    if boxes[k, 7] >= stop or boxes[k, 8] < start:
+        return np.inf
+    x = max(boxes[k, 0] - point[0], point[0] - boxes[k, 3], 0.0)
+    y = max(boxes[k, 1] - point[1], point[1] - boxes[k, 4], 0.0)
+    z = max(boxes[k, 2] - point[2], point[2] - boxes[k, 5], 0.0)
+    return math.sqrt(x * x + y * y + z * z) + boxes[k, 6]
+
+
+@kernel
+def search(boxes: Floats, items: Floats, queries: Floats, spans: Indices, found: Floats) -> None:
+    """Fill each row of `found` with (cost, item, weight of corner 1, weight of corner 2).
+
+    boxes : low corner, high corner, least handicap, first and last item; box k holds 2k and 2k+1
+    items : three corners, normal, handicap
+    queries : point, direction that an item's normal must be within 60° of (or zero)
+    spans : the range of items that each query may find
+    """
+    stack, bound, leaves = np.empty(128, np.int64), np.empty(128), len(boxes) // 2
+    for i in range(len(queries)):
+        point, facing = _at(queries, i, 0), _at(queries, i, 3)
+        top, stack[0], bound[0] = 1, 1, 0.0
+        while top:
+            top -= 1
+            k, j = stack[top], stack[top] - leaves
+            if bound[top] >= found[i, 0]:
+                continue
+            if j < 0:
+                left = _least_cost(boxes, 2 * k, point, spans[i, 0], spans[i, 1])
+                right = _least_cost(boxes, 2 * k + 1, point, spans[i, 0], spans[i, 1])
+                far = left < right  # the nearer box goes first
+                stack[top], bound[top] = 2 * k + far, max(left, right)
+                stack[top + 1], bound[top + 1] = 2 * k + 1 - far, min(left, right)
+                top += 2
+            elif _dot(facing, _at(items, j, 9)) >= 0.5 * _dot(facing, facing):
+                square, s, t = _foot(
+                    _step(_at(items, j, 0), -1.0, point),
+                    _step(_at(items, j, 3), -1.0, point),
+                    _step(_at(items, j, 6), -1.0, point),
+                )
+                cost = math.sqrt(square) + items[j, 12]
+                if cost < found[i, 0]:
+                    found[i, 0], found[i, 1], found[i, 2], found[i, 3] = cost, j, s, t
+
+
+@kernel
+def measure(nodes: Floats, volumes: Floats, qualities: Floats) -> None:
+    """Fill in the volume and the quality of elements, whose coordinates are the (m, 30) `nodes`.
+
+    The Jacobian determinant is cubic. Its 20 coefficients in Bernstein's basis bound it from below
+    everywhere in the element, and their mean is its mean: Johnen, Remacle and Geuzaine (2013),
+    J. Comput. Phys. 233, 359-372.
+    """
+    tangents, sums = np.empty((4, 9)), np.empty(20)  # ∂x/∂ξ is linear, so the corners settle it
+    for e in range(len(nodes)):
+        squares = 0.0
+        for c in range(4):
+            for d in range(1, 4):
+                for x in range(3):
+                    across = nodes[e, 3 * BETWEEN[c, d] + x] - nodes[e, 3 * BETWEEN[c, 0] + x]
+                    tangents[c, 3 * d - 3 + x] = 4 * across - (nodes[e, 3 * d + x] - nodes[e, x])
+                    squares += (c < d) * (nodes[e, 3 * d + x] - nodes[e, 3 * c + x]) ** 2
+        for n in range(20):
+            sums[n] = 0.0
+        for pair in range(16):
+            a, b = _at(tangents, pair // 4, 0), _at(tangents, pair % 4, 3)
+            cross = a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+            for c in range(4):
+                sums[MONOMIAL[4 * pair + c]] += _dot(cross, _at(tangents, c, 6))
+        total, lowest = 0.0, np.inf
+        for n in range(20):
+            total, lowest = total + sums[n] / REPEATS[n], min(lowest, sums[n] / REPEATS[n])
+        volumes[e], qualities[e] = total / 120, lowest / (squares * math.sqrt(squares / 432))

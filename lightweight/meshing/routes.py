@@ -1,0 +1,110 @@
+"""The ways from a surface or a STEP file to a checked mesh. Each gives its mesher a process."""
+
+import time
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lightweight.errors import MeshingError, PartError
+from lightweight.io.geometry import area_vectors, enclosed
+from lightweight.meshing import sizing
+from lightweight.meshing.bisection import split
+from lightweight.meshing.checks import checked
+from lightweight.meshing.child import Arrays, Child
+from lightweight.meshing.curving import targets
+from lightweight.meshing.features import divide
+from lightweight.meshing.meshed import SKIN, Meshed
+from lightweight.meshing.moving import advance, give_way, straightened
+from lightweight.meshing.nearest import warm_up
+from lightweight.meshing.remeshing import remesh
+from lightweight.meshing.simplices import norm, quality
+from lightweight.meshing.skin import Skin
+from lightweight.meshing.union import unite
+from lightweight.part import Part, Shell, solid
+
+
+@dataclass(frozen=True)
+class Order:
+    """What the user asked for."""
+
+    source: Arrays  # a surface's vertices and triangles, or a STEP file's bytes and the unit
+    size: float  # NaN for the default
+    grading: float
+    deadline: float
+
+    def start(self, task: str) -> closing[Child]:
+        return closing(Child(f"lightweight.meshing.{task}", self.deadline - time.monotonic()))
+
+
+def by_remeshing(order: Order, finer: float) -> Meshed:
+    """Give the surface well-shaped triangles, and have Netgen fill it."""
+    with order.start("filling:netgen") as netgen:
+        skin, size, work = _prepare(order)
+        points, faces = remesh(skin, size / finer**0.5, order.grading * finer, netgen.check_time)
+        filled = netgen.run(
+            {"points": points, "triangles": faces, "size": size, "work": finer * work}
+        )
+    return _finish(filled, skin, size)
+
+
+def by_ftetwild(order: Order, gap: float) -> Meshed:
+    with order.start("filling:ftetwild") as ftetwild:
+        skin, size, work = _prepare(order)
+        job = {"points": skin.vertices, "triangles": skin.triangles, "size": size, "work": work}
+        filled = ftetwild.run(job | {"gap": gap / order.grading}, warm_up)
+    return _finish(filled, skin, size)
+
+
+def by_exact_faces(order: Order, finer: float) -> Meshed:
+    with order.start("cad:mesh") as netgen:
+        job = dict(order.source, size=order.size, grading=order.grading, finer=finer)
+        made = netgen.run(job, warm_up)
+    curved = _solid(made, tuple(made["notes"].tolist()))
+    part = advance(replace(curved, nodes=straightened(curved.nodes, curved.elements)), curved.nodes)
+    return checked(part, Skin(**{key: made[key] for key in SKIN}), made["size"], made["volume"])
+
+
+def by_facets(order: Order, finer: float) -> Meshed:
+    """For faces that Netgen cannot mesh: tessellate them finely, and treat that as a surface."""
+    with order.start("cad:facets") as netgen:
+        facets = netgen.run(order.source, warm_up)
+    return by_remeshing(replace(order, source=facets), finer)
+
+
+def _prepare(order: Order) -> tuple[Skin, float, float]:
+    """The skin, the mesh size, and CPU seconds after which Netgen has surely hung."""
+    source = order.source
+    shell = Shell(source["vertices"], source["triangles"], tuple(map(str, source.get("notes", ()))))
+    shell = unite(shell, order.deadline - time.monotonic())
+    corners = shell.vertices[shell.triangles]
+    volume, area = enclosed(corners), norm(area_vectors(corners)).sum()
+    if not volume > 0:
+        raise PartError("The surface encloses no volume. Export the part as a closed solid.")
+    size = sizing.choose_size(order.size, volume, area)
+    work = 30 + sizing.element_count(size, volume, area) / 1e3 + len(corners) / 5e3
+    return divide(shell, size), size, work
+
+
+def _solid(made: Arrays, notes: tuple[str, ...]) -> Part:
+    try:
+        return solid(made["nodes"], made["elements"], notes=notes)
+    except PartError:
+        raise MeshingError("it left no elements, or flat or overlapping ones") from None
+
+
+def _finish(filled: Arrays, skin: Skin, size: float) -> Meshed:
+    return checked(_curved(_solid(filled, skin.notes), skin), skin, size, enclosed(skin.corners))
+
+
+def _curved(part: Part, skin: Skin) -> Part:
+    """A mesh with straight edges, made ready for the skin's curves and brought on to them."""
+    # Two faces of one element flatten into each other on a curve. Cut the edge across from them.
+    pinched = quality(targets(part, skin)[part.elements]) < 0.4 * quality(part.nodes[part.elements])
+    pinched &= np.bincount(part.face_elements, minlength=len(pinched)) == 2
+    middles = part.elements[pinched, 4:]
+    part = split(part, middles[~np.isin(middles, part.faces)])
+    corners = np.setdiff1d(part.elements[:, :4], part.faces)
+    nodes = give_way(part.nodes, part.elements, corners, np.full(len(part.elements), 0.3))
+    part = replace(part, nodes=nodes)
+    return advance(part, targets(part, skin))

@@ -1,82 +1,135 @@
-"""A Dask client: of a cluster inside this process, or of the user's own."""
+"""The machines of a Dask cluster, as a fleet."""
 
 import asyncio
+import json
 import logging
+import time
+import uuid
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import dask
-from distributed import Client, Scheduler, Security, SpecCluster, Worker, rpc
-from distributed.comm import inproc
+from distributed import Client, Future, KilledWorker, Security, rpc
 
-from lightweight.errors import InputError
+import lightweight
+from lightweight.batch import task
+from lightweight.batch.fleet import LOST, Host, failure
+from lightweight.batch.task import Reply
+from lightweight.errors import InputError, LightweightError
 
 CONNECTING = 10.0  # seconds
-
-
-class _NoHttp:
-    """Dask serves HTTP even without a dashboard, and has no setting against it."""
-
-    def start_http_server(self, *_: Any, **__: Any) -> None:
-        pass
-
-
-class _Scheduler(_NoHttp, Scheduler):
-    pass
-
-
-class _Worker(_NoHttp, Worker):
-    pass
-
-
-_LOCAL = {
-    "distributed.scheduler.http.routes": [],
-    "distributed.worker.http.routes": [],
-    "distributed.worker.profile.enabled": False,
-    # Dask's watch on itself would take a few per cent of a core from the solver.
-    "distributed.admin.tick.interval": "1s",
-    "distributed.admin.system-monitor.interval": "60s",
-    "distributed.scheduler.active-memory-manager.start": False,
-    "distributed.scheduler.work-stealing": False,
-    "distributed.admin.low-level-log-length": 10,
-}
+FETCHING = (10, 100, 1000)  # seconds for a result to arrive, try by try
 
 
 @contextmanager
-def connect(scheduler: str | None, slots: int, wait: float) -> Iterator[Client]:
-    """Without an address, the cluster is one worker that keeps `slots` runners busy."""
+def connect(address: str, wait: float) -> Iterator["Cluster"]:
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", "Sending large graph")  # a part goes with its task
         for logger in map(logging.getLogger, ("distributed", "distributed.client")):
             stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL + 1)  # we report what matters, in the user's terms
-        if scheduler is None:
-            stack.enter_context(dask.config.set(_LOCAL))
-            client = Client(stack.enter_context(_local(slots)), set_as_default=False)
-        else:
-            seconds = min(wait, CONNECTING)
-            stack.enter_context(dask.config.set({"distributed.comm.timeouts.connect": seconds}))
-            client = _remote(scheduler, seconds)
+        seconds = min(wait, CONNECTING)
+        stack.enter_context(dask.config.set({"distributed.comm.timeouts.connect": seconds}))
+        client = _client(address, seconds)
         stack.callback(client.close)
-        yield client
+        yield Cluster(client, wait)
 
 
-def _local(slots: int) -> SpecCluster:
-    """It opens no port: whoever can reach a scheduler, on loopback too, can run code through it."""
-    inproc.global_manager._ip = "127.0.0.1"  # a mere label, for which Dask would probe the network
-    quiet = {"protocol": "inproc://", "dashboard": False}
-    return SpecCluster(
-        scheduler={"cls": _Scheduler, "options": quiet},
-        workers={0: {"cls": _Worker, "options": quiet | {"nthreads": slots, "memory_limit": 0}}},
-        silence_logs=False,
+class Cluster:
+    def __init__(self, client: Client, wait: float) -> None:
+        self.hosts: dict[str, Host] = {}
+        self._client, self._wait = client, wait
+        self._empty_since: float | None = None
+
+    def refresh(self) -> None:
+        with self._connected(), suppress(OSError):
+            self._count_workers()
+        now, staffed = time.monotonic(), any(host.threads for host in self.hosts.values())
+        self._empty_since = None if staffed else self._empty_since or now
+        if self._empty_since and now - self._empty_since > self._wait:
+            raise LightweightError(
+                f"The scheduler has had no worker for {self._wait:g} s. Start some with "
+                "`dask worker ADDRESS`, or raise --wait, and run the same command again."
+            )
+
+    def submit(self, job: dict[str, Any], files: dict[str, bytes], worker: str) -> Future:
+        order, key = json.dumps(job), f"lightweight-{uuid.uuid4().hex}"  # Dask interprets a dict
+        with self._connected():
+            return self._client.submit(task.attempt, order, files, key=key, workers=[worker])
+
+    def reply(self, future: Future) -> Reply:
+        with self._connected():
+            return _fetch(future)
+
+    def release(self, future: Future) -> None:
+        future.release()
+
+    def _count_workers(self) -> None:
+        """Forget the workers that left, and check those that came."""
+        present = self._client.nthreads()
+        for host in self.hosts.values():
+            host.threads = {worker: n for worker, n in host.threads.items() if worker in present}
+        if not (new := set(present).difference(*(host.threads for host in self.hosts.values()))):
+            return
+        described = self._client.run(task.describe, workers=list(new), on_error="return")
+        for worker, facts in described.items():
+            if isinstance(facts, OSError):
+                continue  # it is leaving already
+            _check(worker, facts)
+            host = self.hosts.setdefault(facts["host"], Host(facts["cores"], facts["memory"]))
+            host.threads[worker] = present[worker]
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        """Whatever fails once the scheduler has gone is not a part's fault."""
+        try:
+            yield
+        except Exception:
+            if self._client.status == "running":
+                raise
+        if self._client.status != "running":
+            raise LightweightError(
+                "The scheduler has gone. Start it again, and run the same command to resume."
+            )
+
+
+def _fetch(future: Future) -> Reply:
+    try:
+        for seconds in FETCHING:
+            with suppress(TimeoutError):
+                return dict(future.result(timeout=seconds))
+            if not future.done():  # its worker died with the result
+                break
+        return LOST
+    except KilledWorker:
+        return LOST
+    except ImportError as error:
+        raise InputError(
+            f"The scheduler cannot load Lightweight ({error}). Install it there too."
+        ) from None
+    except Exception as error:
+        return failure(error)
+
+
+def _check(worker: str, facts: Any) -> None:
+    ours = lightweight.__version__
+    if isinstance(facts, BaseException):
+        problem = f"cannot load Lightweight ({facts})"
+    elif facts["version"] != ours:
+        problem = f"has Lightweight {facts['version']}"
+    else:
+        return
+    raise InputError(
+        f"The worker at {worker} {problem}. Install version {ours}, which this machine has, "
+        "on the scheduler and on every worker, and restart them."
     )
 
 
-def _remote(address: str, seconds: float) -> Client:
+def _client(address: str, seconds: float) -> Client:
     try:
         with ThreadPoolExecutor(1) as thread:  # in a notebook, this thread has a loop already
             kind = thread.submit(asyncio.run, asyncio.wait_for(_kind(address), seconds)).result()

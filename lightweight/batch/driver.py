@@ -5,26 +5,27 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import partial
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import lightweight
 from lightweight import machine
-from lightweight.batch.fleet import slots_for
-from lightweight.batch.outcome import SUMMARY, Outcome, clear
+from lightweight.batch.fleet import Fleet, Local, slots_for
+from lightweight.batch.outcome import SUMMARY, UNFINISHED, Outcome, clear
 from lightweight.batch.runners import POOL
-from lightweight.errors import InputError
+from lightweight.errors import InputError, whole
 from lightweight.progress import Listener, ignore
 
 if TYPE_CHECKING:
-    from lightweight.batch.entry import Entry
+    from lightweight.batch.entry import Entry, Source
     from lightweight.batch.plan import Ask
     from lightweight.study import Study
 
-Source = str | PathLike[str]
 Tell = Callable[["Entry", dict[str, Any], Outcome], None]
 REWRITE = 5.0  # seconds between updates of the summary, at least
 
@@ -34,6 +35,7 @@ class Batch:
     folder: Path
     outcomes: dict[Entry, Outcome]  # in the library's order
     resumed: int  # parts that an earlier run had finished
+    renewed: int  # parts that were repeated only because another version had solved them
 
     @property
     def failed(self) -> list[Entry]:
@@ -49,6 +51,7 @@ def run(
     budget: int | None = None,
     require_safety: float | None = None,
     compare: bool = False,
+    keep_older: bool = False,
     time_limit: float = 3600.0,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -67,6 +70,7 @@ def run(
     quick, budget : as for `lightweight.run`
     require_safety : adds the column `safe`, which is true where this safety factor is proven
     compare : also count the solves that our screening and k-means need on each part
+    keep_older : do not repeat the parts that another version of Lightweight has solved
     time_limit : seconds for one part
     workers : the most parts at once on this machine; by default, sized to its cores and memory
     scheduler : the address of a Dask scheduler, to use its workers instead of this machine
@@ -75,43 +79,56 @@ def run(
     tell : `tell(part, changes, outcome)` follows each `ask`, once the outcome is saved
     progress : called with "Parts" and the share of the library that is done
     """
-    numbers = {"budget": budget, "require-safety": require_safety, "time-limit": time_limit}
-    for name, value in (numbers | {"workers": workers, "wait": wait}).items():
-        if value is not None and not 0 < value < math.inf:
-            raise InputError(f"--{name} is {value:g}. Give a number above 0.")
+    numbers = {"require-safety": require_safety, "time-limit": time_limit, "wait": wait}
+    for name, value in (numbers | {"budget": budget, "workers": workers}).items():
+        if value is not None:
+            (check_positive if name in numbers else whole)(f"--{name}", value)
     if workers and scheduler is not None:
-        raise InputError("--workers sizes the local cluster, which --scheduler replaces. Drop one.")
+        raise InputError("--workers is for this machine, which --scheduler replaces. Drop one.")
     out, options = Path(out), {"quick": quick, "budget": budget, "compare": compare}
     with ExitStack() as stack:
         stack.callback(POOL.close)
         if scheduler is None and not (out / SUMMARY).exists():
             POOL.start(1)  # there is surely work, so it loads the solver while we load the rest
         from lightweight.batch import library, store, summary
+        from lightweight.batch.dispatch import Dispatcher
         from lightweight.batch.plan import Plan
 
         plan = Plan.of(study, options, time_limit, ask)
         entries = library.find([parts] if isinstance(parts, str | PathLike) else parts, out)
         stack.enter_context(store.locked(out))
         outcomes = store.resume(out, entries, plan)
-        todo = sorted((e for e in entries if not outcomes[e].ok), key=_size, reverse=True)
+        stale = [outcome.folder for outcome in outcomes.values() if outcome.waiting]
+        # Another version's result is of the same inputs, so it stays until it is replaced.
+        older = {
+            entry: Outcome(outcome.folder, reason=UNFINISHED)
+            for entry, outcome in outcomes.items()
+            if outcome.ok and outcome.version != lightweight.__version__ and not keep_older
+        }
+        outcomes |= older
+        todo = sorted((e for e in entries if outcomes[e].waiting), key=_size, reverse=True)
+        resumed = sum(outcome.ok for outcome in outcomes.values())
         slots = min(workers or slots_for(machine.cores(), machine.free_memory()), len(todo))
         POOL.start(slots if scheduler is None else 0)
         plan.check(entries if require_safety else todo, needs_strength=bool(require_safety))
         summarise = partial(summary.write, out, outcomes, require_safety, compare)
         summarise()
         if not todo:
-            return Batch(out, outcomes, len(entries))
+            return Batch(out, outcomes, resumed, 0)
 
-        from lightweight.batch.cluster import connect
-        from lightweight.batch.dispatch import Dispatcher
-
-        for entry in todo:
-            clear(outcomes[entry].folder)
+        for folder in stale:
+            clear(folder)
         stack.callback(summarise)
-        client = stack.enter_context(connect(scheduler, slots, wait))
+        fleet: Fleet
+        if scheduler is None:
+            fleet = stack.enter_context(closing(Local(slots)))
+        else:
+            from lightweight.batch.cluster import connect
+
+            fleet = stack.enter_context(connect(scheduler, wait))
         left, written = len(todo), time.monotonic()
         progress("Parts", 1 - left / len(entries))
-        for ticket, reply in Dispatcher(client, plan, wait).run(todo):
+        for ticket, reply in Dispatcher(fleet, plan).run(todo):
             outcome = ticket.outcome(outcomes[ticket.entry].folder, reply)
             outcome.save(reply.pop("files", {}))
             outcomes[ticket.entry], left = outcome, left - 1
@@ -121,7 +138,12 @@ def run(
             if time.monotonic() - written > REWRITE + len(entries) / 200:
                 summarise()
                 written = time.monotonic()
-    return Batch(out, outcomes, len(entries) - len(todo))
+    return Batch(out, outcomes, resumed, len(older))
+
+
+def check_positive(name: str, value: object) -> None:
+    if isinstance(value, bool) or not (isinstance(value, Real) and 0 < float(value) < math.inf):
+        raise InputError(f"{name} is {value!r}. Give a number above 0.")
 
 
 def _size(entry: Entry) -> int:

@@ -16,6 +16,7 @@ from lightweight.io.limits import size_of
 from lightweight.io.read import NASTRAN
 from lightweight.study_file import copied, merged
 
+Source = str | os.PathLike[str]
 Tables = dict[str, Any]
 
 
@@ -44,6 +45,11 @@ class Entry:
 def printable(name: str) -> str:
     """A file's name as text, even if its bytes are in another encoding."""
     return name.encode("utf-8", "backslashreplace").decode()
+
+
+def at_home(name: Source) -> Path:
+    """With ~ expanded. Unlike pathlib's own method, this lets a file be called ~old.stl."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
 
 
 def digest(value: object) -> str:

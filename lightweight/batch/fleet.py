@@ -1,17 +1,19 @@
-"""The cluster's machines: their workers, their size, and the room that each has for a part."""
+"""The machines that solve parts: their workers, their size, and the room that each has."""
 
-from collections.abc import Collection
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-import lightweight
+from lightweight import machine
 from lightweight.batch import task
-from lightweight.errors import InputError
+from lightweight.batch.task import Reply
 
-if TYPE_CHECKING:
-    from distributed import Client
-
+LOST: Reply = {"fault": "crash", "reason": "Its worker died each time that it was tried."}
 LEAST_MEMORY = 1e9  # bytes for each part that runs at once
+
+
+def failure(error: BaseException) -> Reply:
+    return {"fault": "crash", "reason": f"Its worker failed: {error!r}."}
 
 
 def slots_for(cores: int, memory: float) -> int:
@@ -47,41 +49,47 @@ class Host:
         self.taken = False
 
 
-class Fleet:
-    def __init__(self, client: "Client") -> None:
-        self._client = client
-        self.hosts: dict[str, Host] = {}
+class Fleet(Protocol):
+    """`Local`, or a `cluster.Cluster`."""
 
-    @property
-    def workers(self) -> Collection[str]:
-        return {worker for host in self.hosts.values() for worker in host.threads}
+    hosts: dict[str, Host]
 
     def refresh(self) -> None:
-        """Forget the workers that left, and check those that came."""
-        present = self._client.nthreads()
-        for host in self.hosts.values():
-            host.threads = {worker: n for worker, n in host.threads.items() if worker in present}
-        if not (new := [worker for worker in present if worker not in self.workers]):
-            return
-        for worker, facts in self._client.run(
-            task.describe, workers=new, on_error="return"
-        ).items():
-            if isinstance(facts, OSError):
-                continue  # it is leaving already
-            _check(worker, facts)
-            host = self.hosts.setdefault(facts["host"], Host(facts["cores"], facts["memory"]))
-            host.threads[worker] = present[worker]
+        """Bring `hosts` up to date."""
+
+    def submit(self, job: dict[str, Any], files: dict[str, bytes], worker: str) -> Any:
+        """A future of `task.solve`."""
+
+    def reply(self, future: Any) -> Reply:
+        """That of a finished future. A worker's own failure is a crash."""
+
+    def release(self, future: Any) -> None:
+        """Forget a future, finished or not."""
 
 
-def _check(worker: str, facts: Any) -> None:
-    ours = lightweight.__version__
-    if isinstance(facts, BaseException):
-        problem = f"cannot load Lightweight ({facts})"
-    elif facts["version"] != ours:
-        problem = f"has Lightweight {facts['version']}"
-    else:
-        return
-    raise InputError(
-        f"The worker at {worker} {problem}. Install version {ours}, which this machine has, "
-        "on the scheduler and on every worker, and restart them."
-    )
+class Local:
+    """This machine, with a thread to watch each runner.
+
+    A Dask cluster would only do the same, and take a second to start.
+    """
+
+    def __init__(self, slots: int) -> None:
+        self.hosts = {"": Host(machine.cores(), machine.free_memory(), {"": slots})}
+        self._threads, self._open = ThreadPoolExecutor(slots), True
+
+    def refresh(self) -> None:
+        """It never changes."""
+
+    def submit(self, job: dict[str, Any], files: dict[str, bytes], worker: str) -> Future[Reply]:
+        return self._threads.submit(task.solve, job, files, lambda: self._open)
+
+    def reply(self, future: Future[Reply]) -> Reply:
+        return failure(error) if (error := future.exception()) else future.result()
+
+    def release(self, future: Future[Reply]) -> None:
+        """Nothing else holds it."""
+
+    def close(self) -> None:
+        """End the parts that are under way."""
+        self._open = False
+        self._threads.shutdown()

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lightweight import io
-from lightweight.batch.entry import Entry, digest, includes, printable
+from lightweight.batch.entry import Entry, Source, at_home, digest, includes, printable
 from lightweight.batch.manifest import MANIFESTS, read_manifest
 from lightweight.batch.outcome import OUTCOME
 from lightweight.errors import InputError, TooLargeError
@@ -18,12 +18,12 @@ from lightweight.io.limits import size_of
 MAX_PARTS = 100_000
 
 
-def find(sources: Sequence[str | os.PathLike[str]], out: Path) -> list[Entry]:
+def find(sources: Sequence[Source], out: Path) -> list[Entry]:
     """Each part once, in the order given. Results in `out` and elsewhere are not parts."""
     entries: dict[tuple[Path, str], Entry] = {}
     for source in sources:
         found = False
-        for entry in _expand(Path(source).expanduser(), out.resolve()) if source else ():
+        for entry in _expand(at_home(source), out.resolve()) if source else ():
             path, found = Path(os.path.abspath(entry.path)), True  # noqa: PTH100 (keeps links)
             entries.setdefault((path, digest(entry.changes)), replace(entry, path=path))
             if len(entries) > MAX_PARTS:

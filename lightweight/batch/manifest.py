@@ -1,5 +1,6 @@
 """A table of parts. Each other column, such as `load.force`, changes the template for its row."""
 
+import os
 import re
 import tomllib
 from collections.abc import Iterator
@@ -7,15 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from lightweight import io
-from lightweight.batch.entry import Entry, Tables
+from lightweight.batch.entry import Entry, Tables, at_home
 from lightweight.batch.outcome import SUMMARY
 from lightweight.errors import InputError
+from lightweight.study_file import word
 from lightweight.tables import Row, Table, is_number, number, read_table
 
 MANIFESTS = (".csv", ".tsv", ".txt")
+MAX_DEPTH = 30  # of a row's changes
 _PART = ("part", "parts", "file", "path")
 _REMARK = re.compile(r"(note|comment|remark|description)s?|#.*", re.DOTALL)  # such columns are free
-_HEADING = re.compile(r"(.*?)\s*(?:[(\[]([^()\[\]]*)[)\]])?", re.DOTALL)  # load.force (kN)
+_UNIT = re.compile(r"[(\[]([^()\[\]]*)[)\]]\Z")  # load.force (kN)
 
 
 def read_manifest(path: Path, out: Path) -> Iterator[Entry]:
@@ -32,20 +35,35 @@ def read_manifest(path: Path, out: Path) -> Iterator[Entry]:
         raise InputError(f"{path} has two columns {twice[0]!r}. Remove one.")
     mark = table.decimal_mark(row.cells[i] for row in rows for i in settings)
     for row in rows:
-        origin = f"line {row.line} of {path}"
-        part = path.parent / Path(row.cells[at].replace("\\", "/")).expanduser()
-        if row.cells == header or (row.cells[0].startswith("#") and not part.is_file()):
+        cells, origin = row.cells, f"line {row.line} of {path}"
+        name = cells[at].replace("\\", "/")
+        if any(letter < " " for letter in name):
+            raise InputError(f"On {origin}, {name!r} is no file's name. Check its quotation marks.")
+        part = path.parent / at_home(name)
+        if cells == header or _is_remark(cells, at, part):
             continue
-        if not row.cells[at]:
+        if not name:
             raise InputError(f"There is no part on {origin}. Name its file, or remove the line.")
         changes: Tables = {}
-        for i in (i for i in settings if row.cells[i]):
+        for i in (i for i in settings if cells[i]):
             key, unit = columns[i]
             try:
-                _put(changes, key, _value(row.cells[i], unit, mark))
+                _put(changes, key, _value(cells[i], unit, mark))
             except ValueError as error:
-                raise InputError(f"On {origin}, {row.cells[i]!r} {error}") from None
+                raise InputError(f"On {origin}, {cells[i]!r} {error}") from None
+        if _is_deeper(changes, MAX_DEPTH):
+            raise InputError(f"On {origin}, keys or lists are nested too deeply. Check the row.")
         yield Entry(part, changes=changes, origin=origin)
+
+
+def _is_remark(cells: list[str], at: int, part: Path) -> bool:
+    """A line that starts with #, unless that starts a file's name or a first cell such as #12."""
+    named = _is_file_name(part.name) if at else os.path.isfile(part)  # noqa: PTH113 (never raises)
+    return cells[0].startswith("#") and not named
+
+
+def _is_file_name(text: str) -> bool:
+    return text.lower().endswith(io.SUFFIXES)
 
 
 def _split(table: Table) -> tuple[list[str], list[Row]]:
@@ -53,8 +71,8 @@ def _split(table: Table) -> tuple[list[str], list[Row]]:
     for i, row in enumerate(table.rows):
         if any(_column(cell)[0] in _PART for cell in row.cells):
             return row.cells, table.rows[i + 1 :]
-    first = table.rows[0].cells
-    if len(first) == 1 and first[0].lower().endswith(io.SUFFIXES):
+    first = next((row.cells for row in table.rows if not row.cells[0].startswith("#")), [])
+    if len(first) == 1 and _is_file_name(first[0]):
         return ["part"], table.rows
     raise InputError(
         f"{table.path} has no column headed `part` above its files, or some cells have no heading. "
@@ -64,9 +82,8 @@ def _split(table: Table) -> tuple[list[str], list[Row]]:
 
 def _column(heading: str) -> tuple[str, str]:
     """The key that a column sets, and the unit of its bare numbers."""
-    match = _HEADING.fullmatch(heading)
-    assert match is not None
-    return re.sub(r"\s*\.\s*", ".", match[1].lower()), match[2] or ""
+    key, unit, *_ = [*_UNIT.split(heading), ""]
+    return ".".join(map(word, key.split("."))), unit.strip()
 
 
 def _value(cell: str, unit: str, mark: str) -> Any:
@@ -74,8 +91,8 @@ def _value(cell: str, unit: str, mark: str) -> Any:
         return cell.lower() == "true"
     if cell.startswith(("[", "{")):
         try:
-            return tomllib.loads(f"value = {cell}")["value"]
-        except tomllib.TOMLDecodeError:
+            return _with_unit(tomllib.loads(f"value = {cell}")["value"], unit)
+        except (tomllib.TOMLDecodeError, RecursionError):
             raise ValueError(
                 'is not written as in a study file. Write [0, 0, -1] or { plane = "xmin" }, '
                 "and put it in quotes if commas separate the columns."
@@ -84,13 +101,22 @@ def _value(cell: str, unit: str, mark: str) -> Any:
         return cell
     if (value := number(cell, mark)) is None:
         raise ValueError(f"does not have the other cells' decimal mark, {mark!r}. Use one mark.")
-    value = int(value) if value.is_integer() else value
-    return f"{value} {unit}" if unit else value
+    return _with_unit(int(value) if value.is_integer() else value, unit)
+
+
+def _with_unit(value: Any, unit: str) -> Any:
+    if unit and isinstance(value, dict):
+        raise ValueError(f"is a table, under a heading in {unit}. Write the units in the table.")
+    if isinstance(value, list):
+        return [_with_unit(item, unit) for item in value]
+    return f"{value} {unit}" if unit and isinstance(value, int | float) else value
 
 
 def _put(changes: Tables, key: str, value: Any) -> None:
     if not key:
         raise ValueError("has no heading. Head its column, or put a cell with commas in quotes.")
+    if key.startswith("part."):
+        raise ValueError(f"sets {key}, but `part` is only a file's name. Rename the column.")
     *tables, last = key.split(".")
     for name in tables:
         changes = changes.setdefault(name, {})
@@ -99,3 +125,8 @@ def _put(changes: Tables, key: str, value: Any) -> None:
     if not isinstance(changes, dict) or last in changes:
         raise ValueError(f"sets {key}, which another column sets too. Empty one of the cells.")
     changes[last] = value
+
+
+def _is_deeper(value: Any, levels: int) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return any(not levels or _is_deeper(item, levels - 1) for item in inner)

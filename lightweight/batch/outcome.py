@@ -15,8 +15,21 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 OUTCOME, SUMMARY, INDEX, PARTS = "outcome.json", "summary.csv", "index.html", "parts"
-# All that we put in a part's folder. A user's own files there are left alone.
-_OURS = re.compile(r"(result|report|compare|thumbnail|\.[0-9a-f]{32})\.[a-z]{3,4}")
+UNFINISHED = "Not run yet. If the batch has stopped, the same command resumes it."
+# All that we put in a part's folder. A user's own files there, such as report.pdf, are left alone.
+_OURS = re.compile(
+    r"result\.(json|npz|vtu|png)|result-extensions\.(csv|png)|report\.html|thumbnail\.png"
+    r"|\.[0-9a-f]{32}\.[a-z]{3,4}"
+)
+# The types of a success's figures. Those of `--compare` may be absent.
+_FIGURES: dict[str, Any] = {
+    **dict.fromkeys(["stress_mpa", "worst_clear_mpa"], float),
+    **dict.fromkeys(["positions", "solves", "unknowns"], int),
+    **dict.fromkeys(["proven", "singular", "converged", "refined"], bool),
+    **dict.fromkeys(["stress_text", "clear_text", "safety_text"], str),
+    "safety_factor": float | None,
+}
+COMPARED = ("solves_ours", "solves_kmeans")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,25 +37,28 @@ class Outcome:
     """`ok` with the result's headline `figures`, or failed with a `reason`."""
 
     folder: Path
-    key: str = ""  # a digest of the part's files, its study, the options and our version
+    key: str = ""  # a digest of the part's files, its study, the options and `version`
     reason: str = ""
     seconds: float = 0.0  # on the worker, without waiting and starting
     asked: dict[str, Any] = field(default_factory=dict)  # what `ask` changed in the study
     figures: dict[str, Any] = field(default_factory=dict)
     files: list[str] = field(default_factory=list)
+    version: str = "0.1.0"  # of the Lightweight that solved it; the first did not record its own
 
     @property
     def ok(self) -> bool:
         return not self.reason
 
     @property
+    def waiting(self) -> bool:
+        return self.reason == UNFINISHED
+
+    @property
     def result(self) -> "Result | None":
         """The part's record, read from its folder, without `fields`. None if the part failed."""
-        from lightweight.results import Result
+        from lightweight.results import load
 
-        if not self.ok:
-            return None
-        return Result.model_validate_json((self.folder / "result.json").read_bytes())
+        return load(self.folder).model_copy(update={"fields": None}) if self.ok else None
 
     def meets(self, safety_factor: float) -> bool:
         """Whether this safety factor is proven."""
@@ -70,13 +86,26 @@ def finished(folder: Path) -> Outcome | None:
     """The folder's outcome, if it is a success and all its files are there."""
     try:
         record = json.loads((folder / OUTCOME).read_bytes())
-        outcome = None if record.pop("format") > FORMAT else Outcome(folder, **record)
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        if record.pop("format") <= FORMAT:
+            return outcome if _is_whole(outcome := Outcome(folder, **record)) else None
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
-    if outcome is None:
-        raise InputError(f"{folder} is from a newer Lightweight. Upgrade, or choose another --out.")
-    whole = outcome.files and all((folder / name).is_file() for name in outcome.files)
-    return outcome if outcome.ok and whole else None
+    raise InputError(f"{folder} is from a newer Lightweight. Upgrade, or choose another --out.")
+
+
+def _is_whole(outcome: Outcome) -> bool:
+    """Raises, or is false, if it is damaged."""
+    figures = outcome.figures
+    json.dumps([figures, outcome.version], ensure_ascii=False, allow_nan=False).encode()
+    typed = [(figures[name], kind) for name, kind in _FIGURES.items()]
+    typed += [(figures.get(name), float | None) for name in COMPARED]
+    typed += [(outcome.key, str), (outcome.version, str), (outcome.seconds, float)]
+    return (
+        outcome.reason == ""
+        and all(isinstance(value, kind) for value, kind in [*typed, (outcome.asked, dict)])
+        and "result.json" in outcome.files
+        and all((outcome.folder / name).is_file() for name in outcome.files)
+    )
 
 
 def clear(folder: Path) -> None:

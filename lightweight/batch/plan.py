@@ -9,16 +9,22 @@ from typing import Any
 import lightweight
 from lightweight.batch.entry import Entry, Tables, digest, fingerprints, overlaid, parcel, printable
 from lightweight.batch.outcome import Outcome, is_ours
+from lightweight.batch.task import Reply
 from lightweight.errors import InputError, StudyError
 from lightweight.study_file import copied, merged, read_tables
 
 Ask = Callable[[Entry], Mapping[str, Any] | None]
-Reply = dict[str, Any]  # see `task.attempt`
+
+
+def template_tables(study: Any) -> Tables:
+    """Those of a study, of its file or of a mapping, less the part."""
+    given = read_tables(Path(study)) if isinstance(study, str | PathLike) else study
+    return merged(getattr(given, "tables", given), {"part": None})
 
 
 @dataclass(eq=False)
 class Ticket:
-    """A part on its way through the cluster."""
+    """A part on its way through the fleet."""
 
     entry: Entry
     key: str = ""
@@ -35,6 +41,7 @@ class Ticket:
             self.asked or {},
             reply.get("figures", {}),
             sorted(filter(is_ours, reply.get("files", ()))),
+            lightweight.__version__,
         )
 
 
@@ -48,11 +55,8 @@ class Plan:
 
     @classmethod
     def of(cls, study: Any, options: dict[str, Any], time_limit: float, ask: Ask | None) -> "Plan":
-        if isinstance(study, str | PathLike):
-            tables, source = read_tables(Path(study)), str(study)
-        else:
-            tables, source = dict(getattr(study, "tables", study)), "the study"
-        return cls(merged(tables, {"part": None}), source, options, time_limit, ask)
+        source = str(study) if isinstance(study, str | PathLike) else "the study"
+        return cls(template_tables(study), source, options, time_limit, ask)
 
     def check(self, entries: Iterable[Entry], needs_strength: bool) -> None:
         """Refuse a wrong study now, before any result is replaced."""
@@ -70,9 +74,10 @@ class Plan:
                     f"In {where}, --require-safety needs a `strength` in [material]. Add one."
                 )
 
-    def key(self, entry: Entry, contents: list[str]) -> str:
+    def key(self, entry: Entry, contents: list[str], version: str) -> str:
+        """It is stored, so what goes into it, and how, is part of the format."""
         tables = overlaid(self.template, entry.changes)
-        return digest([lightweight.__version__, entry.name, contents, tables, self.options])
+        return digest([version, entry.name, contents, tables, self.options])
 
     def consult(self, ticket: Ticket) -> None:
         """Call `ask`, once for a part however often it is tried."""
@@ -84,7 +89,7 @@ class Plan:
         entry = ticket.entry
         files = parcel(entry.path)
         contents = fingerprints(files.values())
-        ticket.key = self.key(entry, contents)
+        ticket.key = self.key(entry, contents, lightweight.__version__)
         return {
             "version": lightweight.__version__,
             "tables": overlaid(overlaid(self.template, entry.changes), ticket.asked or {}),

@@ -22,7 +22,7 @@ def produce(
         from lightweight.workflow.compare import solves_needed
 
         reply["figures"] |= solves_needed(study, progress)
-    if any("for lack of memory" in note for note in result.notes):
+    if result.stopped == "memory":
         reply["fault"] = "memory"  # refinement may go further on a whole machine
     return reply
 

@@ -74,19 +74,19 @@ def _warm_up() -> None:
     from lightweight.workflow.run import run
 
     study = lightweight.Study.of(
-        block(20, 10, 10, 5),
+        block(10, 10, 10, 10),
         units="mm",
         material={"name": "S235"},
         mesh={"refine": False},
         support={"where": {"plane": "xmin"}},
-        load={"force": "1 N", "radius": 6},
+        load={"force": "1 N", "radius": 12},
     )
     cache = os.environ.get("LIGHTWEIGHT_CACHE") or user_cache_path("lightweight", appauthor=False)
     with suppress(OSError, LightweightError, locket.LockError):  # all this only saves time
         Path(cache).mkdir(parents=True, exist_ok=True)
         lock = str(Path(cache) / "kernels.lock")
         with suppress(locket.LockError), locket.lock_file(lock, timeout=0):
-            run(study)
+            run(study, budget=1)
         with locket.lock_file(lock, timeout=COMPILING):
             pass
 

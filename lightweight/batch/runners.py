@@ -1,4 +1,4 @@
-"""A Dask worker's runners: child processes that it keeps warm, and can kill without dying."""
+"""Runners: child processes that are kept warm, and can be killed without harm to their parent."""
 
 import json
 import os
@@ -103,7 +103,7 @@ class Pool:
         self._busy: dict[Runner, float] = {}  # since when
 
     def start(self, count: int) -> None:
-        """Start runners ahead of their parts, so that they load while the cluster does."""
+        """Start runners ahead of their parts, so that they load while the driver does."""
         for _ in range(count - len(self._idle)):
             self._rest(Runner())
 

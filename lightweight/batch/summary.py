@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Mapping
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from statistics import median_high
@@ -12,26 +13,22 @@ import jinja2
 
 import lightweight
 from lightweight.batch.entry import Entry, Tables, overlaid
-from lightweight.batch.outcome import INDEX, PARTS, SUMMARY, Outcome
+from lightweight.batch.outcome import COMPARED, INDEX, PARTS, SUMMARY, Outcome
 from lightweight.files import atomic, write_csv
 
-UNFINISHED = "Not run yet. If the batch has stopped, the same command resumes it."
 _FIGURES = ["stress_mpa", "bound", "safety_factor", "worst_clear_mpa", "proven", "singular"]
 _FIGURES += ["converged", "positions", "solves", "unknowns"]
-_COMPARED = ("solves_ours", "solves_kmeans")
 
 
 def write(
     out: Path, outcomes: Mapping[Entry, Outcome], require_safety: float | None, compare: bool
 ) -> None:
     rows = [_row(entry, outcome, require_safety) for entry, outcome in outcomes.items()]
-    header = ["part", "status", *_FIGURES, *["safe"] * bool(require_safety), *_COMPARED * compare]
-    header += ["seconds", "path", "changes", "folder", "reason"]
+    header = ["part", "status", *_FIGURES, *["safe"] * bool(require_safety), *COMPARED * compare]
+    header += ["seconds", "path", "changes", "folder", "reason", "version"]
     write_csv(out / SUMMARY, header, ([_cell(row.get(name)) for name in header] for row in rows))
 
-    source = (files("lightweight.batch") / "index.html.j2").read_text(encoding="utf-8")
-    template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
-    page = template.stream(
+    page = _page().stream(
         rows=sorted(rows, key=_urgency),
         require_safety=require_safety,
         compare=compare,
@@ -42,12 +39,18 @@ def write(
         page.dump(str(scratch), encoding="utf-8")
 
 
+@cache
+def _page() -> jinja2.Template:
+    source = (files("lightweight.batch") / "index.html.j2").read_text(encoding="utf-8")
+    return jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
+
+
 def comparison(outcomes: Iterable[Outcome]) -> str:
     """Our screening against k-means, over the parts where both were counted."""
     counts = [
-        [outcome.figures[name] or math.inf for name in _COMPARED]  # None: it never got there
+        [outcome.figures.get(name) or math.inf for name in COMPARED]  # None: it never got there
         for outcome in outcomes
-        if _COMPARED[0] in outcome.figures
+        if COMPARED[0] in outcome.figures
     ]
     if not counts:
         return ""
@@ -67,7 +70,7 @@ def _row(entry: Entry, outcome: Outcome, require_safety: float | None) -> dict[s
     row = outcome.figures | {
         "part": entry.name,
         "status": "ok" if outcome.ok else "failed",
-        "waiting": outcome.reason == UNFINISHED,
+        "waiting": outcome.waiting,
         "safe": require_safety and outcome.meets(require_safety),
         "seconds": round(outcome.seconds, 2),
         "path": entry.label,
@@ -78,6 +81,7 @@ def _row(entry: Entry, outcome: Outcome, require_safety: float | None) -> dict[s
     }
     if outcome.ok:
         row["bound"] = "proven" if row["proven"] else "at least"
+        row["version"] = outcome.version
     return row
 
 

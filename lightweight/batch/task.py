@@ -1,4 +1,4 @@
-"""What Dask runs on a worker. Only plain values go in and out."""
+"""Solving one part, here or on a Dask worker. Only plain values go in and out."""
 
 import json
 import os
@@ -14,6 +14,8 @@ import lightweight
 from lightweight import machine
 from lightweight.batch.runners import POOL, Runner
 
+Reply = dict[str, Any]  # a part's `figures` and `files`, or a `reason`; and maybe a `fault`
+
 TICK = 0.25  # seconds between looks at a runner's time and memory
 STARTING = 900.0  # seconds that a runner may take to load, or to compile, its kernels
 
@@ -27,19 +29,26 @@ def describe() -> dict[str, Any]:
     }
 
 
-def attempt(order: str, files: dict[str, bytes]) -> dict[str, Any]:
-    """Solve one part in a runner: its `figures` and `files`, or a `reason` and maybe a `fault`."""
+def attempt(order: str, files: dict[str, bytes]) -> Reply:
+    """`solve`, as a Dask task."""
     from distributed import get_worker
     from distributed.worker import thread_state
 
-    job, worker, key = json.loads(order), get_worker(), thread_state.key
+    worker, key = get_worker(), thread_state.key
 
     def wanted() -> bool:
         state = getattr(worker.state.tasks.get(key), "state", "cancelled")
         return state != "cancelled" and worker.status.name in ("running", "paused")
 
+    return solve(json.loads(order), files, wanted, worker.local_directory)
+
+
+def solve(
+    job: dict[str, Any], files: dict[str, bytes], wanted: Callable[[], bool], top: str | None = None
+) -> Reply:
+    """Solve a part in a runner, in a scratch folder below `top`, for as long as it is `wanted`."""
     with (
-        tempfile.TemporaryDirectory(dir=worker.local_directory, ignore_cleanup_errors=True) as name,
+        tempfile.TemporaryDirectory("", "lightweight-", top, ignore_cleanup_errors=True) as name,
         POOL.lend(job["alone"]) as runner,
     ):
         folder = Path(name)
@@ -59,7 +68,7 @@ def attempt(order: str, files: dict[str, bytes]) -> dict[str, Any]:
         return reply
 
 
-def _watch(runner: Runner, job: dict[str, Any], wanted: Callable[[], bool]) -> dict[str, Any]:
+def _watch(runner: Runner, job: dict[str, Any], wanted: Callable[[], bool]) -> Reply:
     stage, seconds, limit = "Starting", 0.0, STARTING
     before = looked = time.monotonic()
     external = "solver" in job["tables"]  # CalculiX, like a mesher, runs as a child

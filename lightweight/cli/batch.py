@@ -1,13 +1,27 @@
 """`lightweight batch`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lightweight.cli.display import progress_bars, show_line
 from lightweight.cli.run import UNSAFE, Budget, Out, Quick
 
+if TYPE_CHECKING:
+    from lightweight.batch import Batch
+
+Template = Annotated[Path, typer.Option(help="The template study. Its own part is ignored.")]
+TimeLimit = Annotated[float, typer.Option(help="Seconds for one part.")]
+Workers = Annotated[
+    int | None, typer.Option(help="The most parts at once. Default: by cores and memory.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(help="The address of a Dask scheduler, for many machines.")
+]
+KeepOlder = Annotated[
+    bool, typer.Option("--keep-older", help="Do not repeat parts that another version has solved.")
+]
 SHOWN = 10  # failed parts; the summary has them all
 
 
@@ -15,7 +29,7 @@ def batch(
     parts: Annotated[
         list[str], typer.Argument(help="Folders, patterns, part files or CSV manifests.")
     ],
-    study: Annotated[Path, typer.Option(help="The template study. Its own part is ignored.")],
+    study: Template,
     out: Out = Path("lightweight-batch"),
     quick: Quick = False,
     budget: Budget = None,
@@ -25,19 +39,14 @@ def batch(
     compare: Annotated[
         bool, typer.Option("--compare", help="Set our screening against k-means on each part.")
     ] = False,
-    time_limit: Annotated[float, typer.Option(help="Seconds for one part.")] = 3600,
-    workers: Annotated[
-        int | None, typer.Option(help="The most parts at once. Default: by cores and memory.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(help="The address of a Dask scheduler, for many machines.")
-    ] = None,
+    keep_older: KeepOlder = False,
+    time_limit: TimeLimit = 3600,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     wait: Annotated[float, typer.Option(help="Seconds to wait for its first worker.")] = 30,
 ) -> None:
     """Run one study on a library of parts. The same command resumes it."""
     from lightweight.batch import run
-    from lightweight.batch.outcome import INDEX, SUMMARY
-    from lightweight.batch.summary import comparison
 
     try:
         with progress_bars() as listener:
@@ -49,6 +58,7 @@ def batch(
                 budget=budget,
                 require_safety=require_safety,
                 compare=compare,
+                keep_older=keep_older,
                 time_limit=time_limit,
                 workers=workers,
                 scheduler=scheduler,
@@ -59,9 +69,28 @@ def batch(
         typer.echo("Stopped. Run the same command to resume.", err=True)
         raise
 
+    show_batch(done)
+    solved = (outcome for outcome in done.outcomes.values() if outcome.ok)
+    unsafe = sum(not outcome.meets(require_safety) for outcome in solved) if require_safety else 0
+    if unsafe:
+        typer.echo(
+            f"Failed: the required safety factor of {require_safety:g} is not met, or not proven, "
+            f"for {unsafe:,} of the solved parts.",
+            err=True,
+        )
+    if done.failed or unsafe:
+        raise typer.Exit(1 if done.failed else UNSAFE)
+
+
+def show_batch(done: "Batch") -> None:
+    from lightweight.batch.outcome import INDEX, SUMMARY
+    from lightweight.batch.summary import comparison
+
     solved = [outcome for outcome in done.outcomes.values() if outcome.ok]
     earlier = f", {done.resumed:,} of them earlier" if done.resumed else ""
     typer.secho(f"{len(solved):,} of {len(done.outcomes):,} parts solved{earlier}", bold=True)
+    if done.renewed:
+        show_line("Repeated", f"{done.renewed:,} that another version had solved; see --keep-older")
     if solved:
         entry, worst = max(done.outcomes.items(), key=lambda x: x[1].figures.get("stress_mpa", -1))
         show_line("Worst stress", f"{worst.figures['stress_text']} in {entry.label}")
@@ -72,13 +101,4 @@ def batch(
         show_line("Failed", f"{entry.label}: {reason}")
     if len(done.failed) > SHOWN:
         show_line("Failed", f"and {len(done.failed) - SHOWN:,} more")
-    show_line("Results", f"{out / INDEX} and {out / SUMMARY}")
-    unsafe = sum(not outcome.meets(require_safety) for outcome in solved) if require_safety else 0
-    if unsafe:
-        typer.echo(
-            f"Failed: the required safety factor of {require_safety:g} is not met, or not proven, "
-            f"for {unsafe:,} of the solved parts.",
-            err=True,
-        )
-    if done.failed or unsafe:
-        raise typer.Exit(1 if done.failed else UNSAFE)
+    show_line("Results", f"{done.folder / INDEX} and {done.folder / SUMMARY}")

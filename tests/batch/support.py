@@ -37,6 +37,7 @@ def environment(folder):
         "LIGHTWEIGHT_CACHE": str(folder / "cache"),
         "LIGHTWEIGHT_THREADS": "2",
         "LIGHTWEIGHT_MEMORY_GB": "2.3",
+        "TMPDIR": str(folder),
         "DASK_TEMPORARY_DIRECTORY": str(folder / "dask"),
     }
 

@@ -71,7 +71,16 @@ def test_a_manifest_holds_lists_tables_and_flags_or_only_files():
         "support": {"where": {"plane": "zmin"}},
         "mesh": {"refine": False},
     }
-    assert manifest("a.stl\nb c.stl\n") == [("a.stl", {}), ("b c.stl", {})]
+    assert manifest("# mine\n~a.stl\nb c.stl\n") == [("~a.stl", {}), ("b c.stl", {})]
+
+
+def test_a_headings_unit_applies_to_a_list():
+    ((_, changes),) = manifest("part;load.where.sphere.center (in)\na.stl;[1, 0.5, 0]\n")
+    assert changes["load"]["where"]["sphere"]["center"] == ["1 in", "0.5 in", "0 in"]
+
+
+def test_a_missing_part_is_not_taken_for_a_remark_because_its_number_has_a_hash():
+    assert manifest("#id,part\n#1,a.stl\n# so, no more\n") == [("a.stl", {})]
 
 
 @pytest.mark.parametrize(
@@ -86,6 +95,8 @@ def test_a_manifest_holds_lists_tables_and_flags_or_only_files():
         ("part,load.direction\na.stl,[0,0,1]\nb.stl,any\nc.stl,any\n", "in quotes"),
         ("part,load.radius\na.stl,4,5\nb.stl,4\nc.stl,4\n", "no heading"),
         ("part;load.radius\na.stl;1.250\n", "decimal mark"),
+        ("part,mesh.max-unknowns,mesh.max unknowns\na.stl,1,2\n", "two columns"),
+        ("part;load.where (in)\na.stl;{ plane = 'xmin', depth = 1 }\n", "units in the table"),
         ("part,load,load.force\na.stl,x,1 N\n", "another column"),
     ],
 )

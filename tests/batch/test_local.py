@@ -1,4 +1,4 @@
-"""Whole batches on the local cluster."""
+"""Whole batches on this machine."""
 
 import os
 import shutil
@@ -124,6 +124,21 @@ def test_a_manifest_with_includes_ask_and_tell(roomy):
     assert batch.outcomes[unlucky].ok and len(attempts("unlucky")) == 2
     # Refinement that stopped for lack of memory was given the whole machine, and then stood.
     assert len(attempts("cramped")) == 2 and not told[cramped][1].converged
+
+
+def test_a_part_that_hangs_or_crashes_fails_alone(roomy):
+    for name in ("hang", "crash", "good"):
+        beam(Path(f"library/{name}.vtu"))
+    script = (
+        "import sys; from lightweight.batch import run\n"
+        "run('library', 'study.toml', 'out', time_limit=5)\n"
+        "assert 'distributed' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+    crash, good, hang = summary()
+    assert "segmentation fault" in crash["reason"] and len(attempts("crash")) == 3
+    assert "time limit of 5 s" in hang["reason"] and gone(attempts("hang")[0]["pid"])
+    assert good["status"] == "ok"
 
 
 def test_screening_alone_is_never_called_proven_or_safe(home):

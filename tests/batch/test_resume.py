@@ -10,9 +10,16 @@ from lightweight.batch import library
 from lightweight.batch.plan import Plan, Ticket
 from lightweight.batch.store import resume
 from lightweight.errors import InputError
+from lightweight.workflow.run import FILES
 from tests.batch.support import STUDY, beam, deck, summary
 
 OUT = Path("out")
+FIGURES = {
+    **dict.fromkeys(["stress_mpa", "worst_clear_mpa", "safety_factor"], 1.0),
+    **dict.fromkeys(["positions", "solves", "unknowns"], 1),
+    **dict.fromkeys(["proven", "singular", "converged", "refined"], True),
+    **dict.fromkeys(["stress_text", "clear_text", "safety_text"], "1"),
+}
 OPTIONS = {"quick": False, "budget": None, "compare": False}
 
 
@@ -32,8 +39,8 @@ def finish_all(ask=None, reply=None):
     for entry, outcome in outcomes.items():
         plan.consult(ticket := Ticket(entry))
         plan.pack(ticket)
-        files = {"result.json": b"{}", "result.vtu": b"", "../escape.txt": b""}
-        ticket.outcome(outcome.folder, reply or {"files": files}).save(files)
+        files = dict.fromkeys([*FILES, "../escape.txt"], b"")
+        ticket.outcome(outcome.folder, reply or {"files": files, "figures": FIGURES}).save(files)
 
 
 @pytest.fixture(autouse=True)
@@ -53,11 +60,11 @@ def test_content_counts_and_dates_do_not():
 
 def test_a_stale_result_goes_before_any_part_runs():
     (folder,) = OUT.glob("parts/a-*")
-    (folder / "my notes.txt").write_text("mine")
+    (folder / "report.pdf").write_text("mine")
     beam(Path("library/a.vtu"), 30)
     with pytest.raises(InputError, match="scheduler"):
         lightweight.batch.run("library/a.vtu", "study.toml", OUT, scheduler="")
-    assert [file.name for file in folder.iterdir()] == ["my notes.txt"]
+    assert [file.name for file in folder.iterdir()] == ["report.pdf"]
     assert [(row["status"], row["stress_mpa"]) for row in summary()] == [("failed", "")]
 
 
@@ -72,9 +79,17 @@ def test_another_study_repeats_all():
     assert not finished()
 
 
-def test_another_version_repeats_all(monkeypatch):
-    monkeypatch.setattr(lightweight, "__version__", "99")
-    assert not finished()
+def test_every_file_of_a_run_is_kept():
+    assert {file.name for file in OUT.glob("parts/a-*/*")} == {*FILES, "outcome.json"}
+
+
+def test_a_part_that_is_out_of_reach_fails_but_keeps_its_results():
+    Path("list.csv").write_text("part\nlibrary/a.vtu\nlibrary/job.inp\n")
+    Path("library").rename("offline")
+    batch = lightweight.batch.run("list.csv", "study.toml", OUT)
+    assert len(batch.failed) == 2 and all("no file" in row["reason"] for row in summary())
+    Path("offline").rename("library")
+    assert finished() == {"a.vtu", "job.inp"}
 
 
 @pytest.mark.parametrize("option", [{"quick": True}, {"budget": 9}, {"compare": True}])

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from lightweight.cli.batch import KeepOlder, Scheduler, Template, TimeLimit, Workers, show_batch
 from lightweight.cli.display import progress_bars, show, show_line
 from lightweight.errors import InputError
 from lightweight.progress import Listener
@@ -27,7 +28,6 @@ Budget = Annotated[int, typer.Option(help="Trials. A larger number continues a f
 Method = Annotated[str, typer.Option(help="Any zeroth-order optimiser, by name.")]
 Seed = Annotated[int, typer.Option(help="For the random choices.")]
 Restart = Annotated[bool, typer.Option("--restart", help="Discard the folder's earlier tuning.")]
-Template = Annotated[Path, typer.Option(help="The study. Its own part is ignored.")]
 
 
 @tune.command()
@@ -108,14 +108,14 @@ def library(
     quick: Annotated[
         bool, typer.Option("--quick", help="Only screen, with what was learnt. Learn nothing.")
     ] = False,
-    time_limit: Annotated[float, typer.Option(help="Seconds for one part.")] = 3600,
-    workers: Annotated[int | None, typer.Option(help="The most parts at once.")] = None,
-    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+    keep_older: KeepOlder = False,
+    time_limit: TimeLimit = 3600,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     seed: Seed = 0,
     restart: Restart = False,
 ) -> None:
     """Run a batch that learns how best to screen its parts, and remembers that."""
-    from lightweight.batch.outcome import INDEX
     from lightweight.study_file import read_tables
     from lightweight.tuning import tune_library
     from lightweight.tuning.studies import PLOT
@@ -134,22 +134,18 @@ def library(
             restart=restart,
             progress=listener,
             quick=quick,
+            keep_older=keep_older,
             time_limit=time_limit,
             workers=workers,
             scheduler=scheduler,
         )
-    count, failed = len(learnt.batch.outcomes), learnt.batch.failed
-    typer.secho(f"{count - len(failed):,} of {count:,} parts solved", bold=True)
-    if failed:
-        first = f"{failed[0].label}: {learnt.batch.outcomes[failed[0]].reason}"
-        show_line("Failed", f"{len(failed):,}, such as {first}")
+    show_batch(learnt.batch)
     show_line("Learnt from", f"{learnt.rounds:,} parts in all")
     if learnt.study:
         show_line("Favourite", ", ".join(learnt.favourite) or "the study's own settings")
         show_line("Tuned study", str(learnt.study))
     show_line("Plot", str((memory or out) / PLOT))
-    show_line("Results", str(out / INDEX))
-    if failed:
+    if learnt.batch.failed:
         raise typer.Exit(1)
 
 

@@ -6,12 +6,13 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from lightweight.batch.entry import Source
 from lightweight.errors import InputError, PartError, StudyError, TooLargeError
 from lightweight.part import Cad
 from lightweight.results import Result
 from lightweight.study import Study
 from lightweight.study_file import merged
-from lightweight.tuning.history import Source, Values
+from lightweight.tuning.history import Values
 from lightweight.tuning.search import Range, Space
 from lightweight.tuning.studies import as_template, scratch_cache, shape_digest, write_part
 from lightweight.workflow.geometry import read

@@ -1,15 +1,14 @@
 """A tuning's folder and its record of trials, from which it resumes."""
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from os import PathLike
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import lightweight
 from lightweight.bandits import Policy
-from lightweight.batch.entry import digest
+from lightweight.batch.entry import Source, digest
 from lightweight.errors import InputError, LightweightError
 from lightweight.files import exclusive, require_folder, write_csv
 from lightweight.results import Result
@@ -18,9 +17,9 @@ from lightweight.tuning.studies import PLOT, RESULT, withdraw
 from lightweight.zeroth_order import Optimizer
 
 STATE, TABLE, LOCK = "tuning.json", "trials.csv", ".tune.lock"
+FIRST = "0.1.0"
 DEATHS = 2  # a trial that the process has died in so often is taken to be the cause
 
-Source = str | PathLike[str]
 Values = dict[str, float]
 Measure = Callable[[Values], Values]
 
@@ -58,6 +57,8 @@ class Tuned:
 
 
 class History(Stateful):
+    version = FIRST  # of the Lightweight that last worked on it; the first did not record its own
+
     def __init__(self, problem: str) -> None:
         self.problem = problem
         self.trials: list[Trial] = []
@@ -130,18 +131,27 @@ class Log:
 
 
 @contextmanager
-def opened(out: Source, problem: object, restart: bool, lasting: bool = False) -> Iterator[Log]:
+def opened(out: Source, problem: list[Any], restart: bool, *perishable: str) -> Iterator[Log]:
     """The folder's log, for one process at a time. It must be of the same `problem`.
 
-    Unless it is `lasting`, a log is also tied to the release that measured its trials.
+    A digest of the problem is stored, so all that goes into it is fixed by the format.
+    Trials of the `perishable` kinds count only under the version of Lightweight that made them.
     """
-    folder, key = Path(out), digest([problem, lasting or lightweight.__version__])
+    folder, key = Path(out), digest([problem, True if problem[0] == "library" else FIRST])
     require_folder(folder)
-    if not (folder / LOCK).exists() and not (folder / STATE).exists():
+    if not (folder / LOCK).exists() and (folder / STATE).exists():
+        History.load(folder / STATE)  # a file of the user's is not ours to discard
+    elif not (folder / LOCK).exists():
         for path in filter(Path.exists, (folder / name for name in (TABLE, PLOT, RESULT))):
             raise InputError(f"{path} is not a tuning's, and would be lost. Choose another --out.")
     with exclusive(folder / LOCK, "tuning"):
-        log = Log(folder, _resumed(folder, key, restart))
+        history = _resumed(folder, key, restart)
+        if history.version != lightweight.__version__:
+            history.trials = [
+                replace(t, kind=f"{t.kind} ({history.version})") if t.kind in perishable else t
+                for t in history.trials
+            ]
+        history.version, log = lightweight.__version__, Log(folder, history)
         log.save()
         try:
             yield log
@@ -150,23 +160,19 @@ def opened(out: Source, problem: object, restart: bool, lasting: bool = False) -
 
 
 def _resumed(folder: Path, problem: str, restart: bool) -> History:
-    if (folder / STATE).exists():
-        history = History.load(folder / STATE)
-        if history.problem == problem and not restart:
+    if not (folder / STATE).exists():
+        return History(problem)
+    if not restart:
+        if (history := History.load(folder / STATE)).problem == problem:
             return history
-        if not restart and any(trial.ok for trial in history.trials):
+        if any(trial.ok for trial in history.trials):
             raise InputError(
-                f"{folder} holds the tuning of another problem: the part, the study, the options "
-                "or the release differ. Choose another --out, or discard it with --restart."
+                f"{folder} holds the tuning of another problem: the part, the study or the options "
+                "differ. Choose another --out, or discard it with --restart."
             )
-        withdraw(folder)
+    withdraw(folder)
     return History(problem)
 
 
 def _reason(error: Exception) -> str:
     return str(error) if isinstance(error, LightweightError) else f"{type(error).__name__}: {error}"
-
-
-def check_positive(name: str, value: object) -> None:
-    if isinstance(value, bool) or not (isinstance(value, int | float) and 0 < value < math.inf):
-        raise InputError(f"--{name} is {value!r}. Give a number above 0.")

@@ -11,8 +11,8 @@ import numpy as np
 
 from lightweight import bandits, batch
 from lightweight.arrays import Floats
-from lightweight.batch.entry import overlaid
-from lightweight.errors import LightweightError, StudyError
+from lightweight.batch.entry import Source, overlaid
+from lightweight.errors import StudyError
 from lightweight.progress import Listener, ignore
 from lightweight.results import Result
 from lightweight.results.record import Trial as Solve
@@ -20,7 +20,7 @@ from lightweight.screening.comparison import NEARLY
 from lightweight.study import Study
 from lightweight.tuning.choices import Arms, Assortments, Settings, create
 from lightweight.tuning.features import FEATURES, features
-from lightweight.tuning.history import Log, Source, Trial, Values, opened
+from lightweight.tuning.history import Log, Trial, Values, opened
 from lightweight.tuning.plots import plot_library
 from lightweight.tuning.studies import as_template, write_study
 
@@ -67,7 +67,7 @@ def tune_library(
     _check(template, menu)
     settings = menu.settings if isinstance(menu, Arms) else None
     problem = ["library", type(fresh).__name__, list(menu.names), settings, capacity, FEATURES]
-    with opened(out if memory is None else memory, problem, restart, lasting=True) as log:
+    with opened(out if memory is None else memory, problem, restart) as log:
         log.history.policy = log.history.policy or fresh
         learner = Learner(log, log.history.policy, menu, template, not options.get("quick"))
         done = batch.run(
@@ -106,7 +106,7 @@ class Learner:
             action = self._choose(self.policy, described, exploring=self.learning)
             changes = {"screening": self.menu.changes(action)}
             study.changed(**changes)
-        except LightweightError:  # the batch says what is wrong, or runs the part as it is given
+        except Exception:  # the batch says what is wrong, or runs the part as it is given
             return {}
         self.pending[entry] = action, described
         return changes

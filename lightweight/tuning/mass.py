@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from lightweight.batch.driver import check_positive
+from lightweight.batch.entry import Source
 from lightweight.errors import LightweightError
 from lightweight.files import atomic
 from lightweight.progress import Advance, Listener, Stages, ignore
@@ -14,15 +16,7 @@ from lightweight.results.wording import figure
 from lightweight.study import Study
 from lightweight.tuning.family import Family
 from lightweight.tuning.frontier import Frontier
-from lightweight.tuning.history import (
-    Log,
-    Source,
-    Trial,
-    Tuned,
-    Values,
-    check_positive,
-    opened,
-)
+from lightweight.tuning.history import Log, Trial, Tuned, Values, opened
 from lightweight.tuning.plots import plot_search
 from lightweight.tuning.search import SEARCH, Searcher
 from lightweight.tuning.studies import RESULT, withdraw, write_study
@@ -70,7 +64,7 @@ def tune_mass(
     """
     family, stages = Family(make, ranges, study, start or {}), Stages(progress)
     if safety is not None:
-        check_positive("safety", safety)
+        check_positive("--safety", safety)
     count = len(family.space)
     whole = Searcher(method, 8 * count + 4 if budget is None else budget, seed, count)
     problem = ["mass", family.identity, safety, whole.identity]

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from functools import partial
 from statistics import median
 
+from lightweight.batch.entry import Source
 from lightweight.errors import StudyError
 from lightweight.part import Part
 from lightweight.progress import Listener, Stages, ignore
 from lightweight.results import Result
 from lightweight.study import Study, as_study
-from lightweight.tuning.history import Log, Measure, Source, Trial, Tuned, Values, opened
+from lightweight.tuning.history import Log, Measure, Trial, Tuned, Values, opened
 from lightweight.tuning.plots import plot_search
 from lightweight.tuning.search import OWN, SEARCH, Range, Searcher, Space
 from lightweight.tuning.studies import identity, scratch_cache, write_study
@@ -21,7 +22,8 @@ from lightweight.workflow.run import run
 SIZES = 0.5, 4  # the range, in multiples of the default size
 CLOSER = 3  # the reference is refined to the accuracy over this
 STEEP = 3  # the cost of too much error grows faster than the time that a coarser mesh saves
-FINALISTS, TIMINGS = 2, 3
+FINALISTS = 2
+REFERENCE, TIMINGS = "reference", ("timing 1", "timing 2", "timing 3")
 GAIN = 0.05  # a smaller saving is within the noise of a timing
 
 
@@ -58,25 +60,24 @@ def tune_mesh(
     study = study if accuracy is None else study.changed(mesh={"accuracy": accuracy})
     accuracy, searcher = study.mesh.accuracy, Searcher(method, budget, seed, 2)
 
-    def timed(values: Values) -> Values:
-        with scratch_cache():
-            begun = clock()
-            result = run(study.changed(mesh=values, extensions=None))
-            return {"seconds": clock() - begun} | _figures(result)
-
-    with opened(out, ["mesh", identity(study), searcher.identity], restart) as log:
+    # Search trials only guide, so any version's will do. The verdict must be this version's.
+    problem = ["mesh", identity(study), searcher.identity]
+    with opened(out, problem, restart, REFERENCE, OWN, *TIMINGS) as log:
         with stages("Converging a reference"):
             size = starting_mesh(study.changed(mesh={"size": None}), Stages()).size
             assert size is not None
-            if log.history.trials:
-                run(study.changed(extensions=None))  # so that no timing includes loading kernels
-            what = "The converged reference"
-            reference = log.required(
-                "reference", {}, partial(_reference, study, size), what
-            ).figures
+            converge, warm = partial(_reference, study, size), not log.of(REFERENCE)
+            reference = log.required(REFERENCE, {}, converge, "The converged reference").figures
 
         def measure(values: Values) -> Values:
-            figures = timed(values)
+            nonlocal warm
+            if not warm:  # so that no timing includes loading kernels
+                run(study.changed(extensions=None))
+                warm = True
+            with scratch_cache():
+                begun = clock()
+                result = run(study.changed(mesh=values, extensions=None))
+                figures = {"seconds": clock() - begun} | _figures(result)
             return figures | {"error": _error(figures, reference)}
 
         def settled(trial: Trial) -> bool:
@@ -121,9 +122,7 @@ def _retimed(
     log: Log, rivals: list[Trial], measure: Measure, meets: Callable[[Trial], bool]
 ) -> list[float]:
     """The quickest of many trials was partly lucky, so time the rivals afresh, and in turn."""
-    rounds = [
-        [log.trial(f"timing {n + 1}", t.values, measure) for t in rivals] for n in range(TIMINGS)
-    ]
+    rounds = [[log.trial(kind, t.values, measure) for t in rivals] for kind in TIMINGS]
     return [
         median(t.figures["seconds"] if t.ok and meets(t) else math.inf for t in timings)
         for timings in zip(*rounds, strict=True)

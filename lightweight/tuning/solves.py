@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from os import PathLike
 
 from lightweight import screening
+from lightweight.batch.entry import Source
 from lightweight.errors import InputError, StudyError
 from lightweight.fem.threads import blas_threads
 from lightweight.progress import Listener, Stages, ignore
@@ -12,7 +13,7 @@ from lightweight.screening import adaptive, prior, thesis
 from lightweight.screening.comparison import NEARLY
 from lightweight.study import Study, as_study
 from lightweight.tuning.bench import PATIENCE, Bench, summary
-from lightweight.tuning.history import Source, Trial, Tuned, Values, opened
+from lightweight.tuning.history import Trial, Tuned, Values, opened
 from lightweight.tuning.plots import plot_search
 from lightweight.tuning.search import OWN, SEARCH, Range, Searcher, Space
 from lightweight.tuning.studies import identity, write_study

@@ -13,24 +13,20 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from lightweight import report
-from lightweight.batch.entry import fingerprints, parcel
+from lightweight.batch.entry import Source, fingerprints, parcel
+from lightweight.batch.plan import template_tables
 from lightweight.files import atomic, write_text
 from lightweight.part import Cad, Part, Shell
-from lightweight.results.store import FILES
 from lightweight.study import Study
-from lightweight.study_file import merged, read_tables
+from lightweight.workflow.run import FILES
 
 PLOT, RESULT = "tuning.png", "proof"
 _SEAL = "# Written by lightweight tune, which will not replace it once you edit it. {}\n"
 
 
-def as_template(study: Study | str | os.PathLike[str] | Mapping[str, Any]) -> Study:
+def as_template(study: Study | Source | Mapping[str, Any]) -> Study:
     """A study, its file or its tables, checked, for use with other parts than its own."""
-    if isinstance(study, Study):
-        return study
-    tables = study if isinstance(study, Mapping) else read_tables(Path(study))
-    return Study.of(Path(), **merged(tables, {"part": None}))
+    return study if isinstance(study, Study) else Study.of(Path(), **template_tables(study))
 
 
 def identity(study: Study) -> list[object]:
@@ -84,7 +80,7 @@ def write_study(folder: Path, study: Study, remark: str, stem: str = "tuned") ->
 
 def withdraw(folder: Path) -> None:
     """Remove what an earlier tuning found, lest it be taken for current."""
-    proof = (folder / RESULT / name for name in FILES + report.FILES)
+    proof = (folder / RESULT / name for name in FILES)
     for path in [*filter(_is_sealed, folder.glob("tuned*.toml")), folder / PLOT, *proof]:
         path.unlink(missing_ok=True)
 

@@ -25,7 +25,7 @@ def bowl(values):
 
 
 def search(out, measure=bowl, method="auto", budget=25, problem="bowl", restart=False):
-    with opened(out, problem, restart) as log:
+    with opened(out, [problem], restart) as log:
         start, searcher = {"a": 2, "b": 0}, Searcher(method, budget, 0, 2)
         searcher.search(log, SPACE, start, measure, lambda t: t.figures["cost"], ignore)
         return log.history.trials
@@ -86,7 +86,7 @@ def test_a_search_in_which_all_fails_says_why_and_can_be_repeated(tmp_path):
 
 
 def test_a_trial_that_keeps_killing_the_process_is_given_up(tmp_path):
-    with opened(tmp_path, "bowl", False) as log:
+    with opened(tmp_path, ["bowl"], False) as log:
         log.history.begun = [("search", {"a": 2, "b": 0})] * 2
         log.save()
     first, *rest = search(tmp_path, budget=6)
@@ -102,13 +102,17 @@ def test_another_problem_is_refused_and_nothing_lost(tmp_path):
 
 
 def test_a_folder_in_use_or_with_the_users_files_is_refused(tmp_path):
-    with opened(tmp_path / "a", "bowl", False), pytest.raises(InputError, match="is running"):
+    with opened(tmp_path / "a", ["bowl"], False), pytest.raises(InputError, match="is running"):
         search(tmp_path / "a")
     (tmp_path / "trials.csv").write_text("mine")
     with pytest.raises(InputError, match="would be lost"):
         search(tmp_path)
     with pytest.raises(InputError, match="is a file"):
         search(tmp_path / "trials.csv")
+    (tmp_path / STATE).write_text("{}")
+    for restart in (False, True):
+        with pytest.raises(InputError, match="not a saved state"):
+            search(tmp_path, restart=restart)
     assert (tmp_path / "trials.csv").read_text() == "mine"
 
 

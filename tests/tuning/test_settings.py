@@ -127,7 +127,7 @@ def test_the_studys_own_mesh_stays_unless_it_is_beaten(tmp_path, monkeypatch, no
 
 def test_the_mesh_command_on_a_real_mesher(tune, tmp_path, monkeypatch):
     monkeypatch.setattr(mesh, "scratch_cache", nullcontext)  # meshing once is enough here
-    monkeypatch.setattr(mesh, "TIMINGS", 1)
+    monkeypatch.setattr(mesh, "TIMINGS", mesh.TIMINGS[:1])
     monkeypatch.setattr(mesh, "FINALISTS", 1)
     write_study(tmp_path, bar(mesh={"size": 6}), "", "bar")
     status, text = tune("mesh bar.toml --budget 1 --accuracy 0.05")

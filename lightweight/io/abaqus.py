@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
@@ -204,11 +204,12 @@ def _elements(card: Card) -> tuple[Shape, Indices]:
     else:
         raise card.line.error(f"Elements of type {name[:40]} are not supported. {ONLY_SOLIDS}")
     count = int(match[1])
-    listed = list(map(words, card.data))
-    lines = (line for line, row in zip(card.data, listed, strict=True) for _ in row)
-    values = wholes(list(chain.from_iterable(listed)), lines)
+    texts = [line.text.replace('"', "").rstrip(", \t") for line in card.data]
+    counts = [text.count(",") + 1 for text in texts]
+    listed = [*map(str.strip, ",".join(texts).split(","))] if texts else []
+    values = wholes(listed, chain.from_iterable(map(repeat, card.data, counts)))
     # An element may go on over several lines, but it starts on a new one.
-    ends = np.cumsum([len(row) for row in listed], dtype=np.int64)
+    ends = np.cumsum(counts)
     starts = np.arange(0, len(values), 1 + count)
     if len(wrong := starts[~np.isin(starts + 1 + count, ends)]):
         raise card.data[np.searchsorted(ends, min(wrong[0] + 1 + count, ends[-1]))].error(

@@ -43,12 +43,13 @@ def load(path: Path) -> Meshed | None:
 def store(path: Path, meshed: Meshed) -> None:
     try:
         with atomic(path) as scratch:
-            np.savez_compressed(scratch, **pack(meshed))
+            np.savez(scratch, **pack(meshed))
         entries = [(file.stat(), file) for file in path.parent.glob("*.mesh.npz")]
         total = 0
         for status, file in sorted(entries, key=lambda item: -item[0].st_mtime):
-            total += status.st_size
-            if total > LIMIT:
+            if total + status.st_size > LIMIT:
                 file.unlink(missing_ok=True)
+            else:
+                total += status.st_size
     except OSError as error:
         log.info("The mesh cache was not updated: %s", error)

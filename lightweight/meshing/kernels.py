@@ -1,10 +1,10 @@
-"""The compiled inner loops of `nearest.Tree` and `simplices.quality`."""
+"""Compiled inner loops. Their callers import them on first use, as Numba is slow to load."""
 
 import math
 
 import numpy as np
 
-from lightweight.arrays import Floats, Indices
+from lightweight.arrays import Floats, Indices, Mask
 from lightweight.lanes import inlined, kernel
 from lightweight.part import EDGES
 
@@ -102,6 +102,18 @@ def search(boxes: Floats, items: Floats, queries: Floats, spans: Indices, found:
                 cost = math.sqrt(square) + items[j, 12]
                 if cost < found[i, 0]:
                     found[i, 0], found[i, 1], found[i, 2], found[i, 3] = cost, j, s, t
+
+
+@kernel
+def claim(
+    starts: Indices, neighbours: Indices, source: Indices, target: Indices, busy: Mask, chosen: Mask
+) -> None:
+    """Choose each edge in turn, unless one of its ends is beside the source of an earlier one."""
+    for i in range(len(source)):
+        if not (busy[source[i]] or busy[target[i]]):
+            chosen[i] = busy[source[i]] = True
+            for at in range(starts[source[i]], starts[source[i] + 1]):
+                busy[neighbours[at]] = True
 
 
 @kernel

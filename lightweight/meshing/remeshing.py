@@ -32,6 +32,7 @@ TILT = 1 - np.cos(np.radians(30))  # how far a triangle may turn from the skin,
 GAP = 0.08  # and lie from it, as a share of the wanted size
 SAG = 0.14  # how far a line may bow from an edge, as a share of its length: a 62° arc
 TIP = np.radians(290)  # a vertex with less angle round it is the point of a cone
+DENSE = 40_000  # triangles: with more, as on a scan, searching the skin for each is too slow
 TINY = 0.01  # of the mesh size: a shorter edge goes even if it joins two lines
 
 
@@ -40,8 +41,12 @@ def remesh(
 ) -> tuple[Floats, Indices]:
     """New vertices and triangles for the skin."""
     surface = _Surface(skin, SizeField(skin, size, grading))
-    while surface.collapse(hastily=True) > 0.02 * len(surface.points):
+    while True:
         check_time()
+        stalled = surface.collapse(hastily=True) <= 0.02 * len(surface.points)
+        if stalled and not surface.dense:
+            break
+        surface.dense &= not stalled and len(surface.triangles) > DENSE
     changes = np.inf
     for _ in range(30):
         check_time()
@@ -62,8 +67,10 @@ class _Surface:
     def __init__(self, skin: Skin, field: SizeField) -> None:
         self.skin, self.field, self.rng = skin, field, np.random.default_rng(0)
         self.ripe = False  # whether every edge is near the wanted size, or under it
+        self.dense = len(skin.triangles) > DENSE
         self.points, self.sizes = skin.vertices.copy(), field(skin.vertices)
-        self.triangles, self.patches = skin.triangles.copy(), skin.patches.copy()
+        self.triangles = skin.triangles.copy()
+        self.facets = np.arange(len(skin.triangles))  # of the skin, that each one came from
         self.lines, self.tags = skin.edges.ends[skin.lines], skin.line_tags
         self.pinned = np.isin(np.arange(len(self.points)), skin.junctions)
 
@@ -77,14 +84,24 @@ class _Surface:
         angles = np.bincount(skin.triangles.ravel(), corner_angles(skin.corners).ravel())
         self.pinned[: len(angles)] |= angles < TIP
 
-    def score(self, triangles: Indices, patches: Indices) -> Floats:
+    @property
+    def patches(self) -> Indices:
+        return self.skin.patches[self.facets]
+
+    def score(self, triangles: Indices, facets: Indices) -> Floats:
         """1 for a regular triangle, 0 for a flat one, and less for straying from the skin."""
-        corners = self.points[triangles]
+        corners = self.points.take(triangles, axis=0)
         areas, sides = area_vectors(corners), corners - np.roll(corners, 1, axis=1)
-        shape = 4 * 3**0.5 * norm(areas) / np.maximum(dot(sides, sides).sum(axis=1), 1e-300)
-        found = self.skin.tree.nearest(corners.mean(axis=1), patches)
-        tilt = (1 - dot(unit(areas), self.skin.normals[found.item])) / TILT
-        gap = found.distance / (GAP * self.sizes[triangles].mean(axis=1))
+        squares = dot(sides, sides).sum(axis=1)
+        sizes = self.sizes[triangles].sum(axis=1) / 3
+        shape = 4 * 3**0.5 * norm(areas) / np.maximum(squares, 1e-300)
+        # One that is small, and faces as its own facet does, cannot be far from the skin.
+        large = squares > (5 * GAP * sizes) ** 2 if self.dense else slice(None)
+        centres = np.einsum("tij->tj", corners[large]) / 3
+        found = self.skin.tree.nearest(centres, self.skin.patches[facets[large]])
+        facets, gap = facets.copy(), np.zeros(len(facets))
+        facets[large], gap[large] = found.item, found.distance / (GAP * sizes[large])
+        tilt = (1 - dot(unit(areas), self.skin.normals[facets])) / TILT
         return shape - np.maximum(np.maximum(tilt, gap) - 1, 0) / 2
 
     def sag(self, pairs: Indices, tags: Indices) -> Floats:
@@ -113,7 +130,7 @@ class _Surface:
         cut[tags >= 0] |= (self.sag(self.lines, self.tags) > 1.3 * SAG) & (ratio[tags >= 0] > 0.2)
         middles = len(self.points) + np.arange(cut.sum())
         self.triangles, parents = bisect(self.triangles, edges.keys[cut], middles, length[cut])
-        self.patches = self.patches[parents]
+        self.facets = self.facets[parents]
         self.lines, parents = bisect(self.lines, edges.keys[cut], middles, length[cut])
         self.tags = self.tags[parents]
         self.points = np.vstack([self.points, centres[cut]])
@@ -140,12 +157,12 @@ class _Surface:
         old, moving = self.triangles[rows], self.triangles[rows, columns]
         owner, new = trial[moving], np.where(old == moving[:, None], goal[old], old)
         near, inverse = np.unique(rows, return_inverse=True)
-        scores = self.score(self.triangles[near], self.patches[near])
+        scores = self.score(self.triangles[near], self.facets[near])
         before = least(owner, scores[inverse], len(source))
         longest = -least(owner, -self._stretch(old), len(source))
         stays = uncollapsed(new)
         new, owner, rows = new[stays], owner[stays], rows[stays]
-        after = least(owner, self.score(new, self.patches[rows]), len(source))
+        after = least(owner, self.score(new, self.facets[rows]), len(source))
         stretch = -least(owner, -self._stretch(new), len(source))
         allowed &= after > np.minimum(0.35, np.where(before > 0, 0.7 * before, before))
         allowed &= stretch < np.where(longest > LONG, 1.1 * longest, LONG)
@@ -161,12 +178,9 @@ class _Surface:
         goal[source[apart]] = target[apart]
         stays, kept = uncollapsed(goal[self.triangles]), goal == np.arange(count)
         number = (np.cumsum(kept) - 1)[goal]
-        self.triangles, self.patches = number[self.triangles[stays]], self.patches[stays]
-        self.points, self.sizes, self.pinned = (
-            self.points[kept],
-            self.sizes[kept],
-            self.pinned[kept],
-        )
+        self.triangles, self.facets = number[self.triangles[stays]], self.facets[stays]
+        self.points, self.sizes = self.points[kept], self.sizes[kept]
+        self.pinned = self.pinned[kept]
         self.lines = number[self.lines]
         return len(apart)
 
@@ -184,7 +198,8 @@ class _Surface:
         # Chance lets a vertex whose shortest edge is blocked try another.
         order = np.argsort(((ratio[edge] + 0.1) * self.rng.uniform(0.3, 1, len(edge)))[legal])
         order = np.flatnonzero(legal)[order]
-        order = order[np.sort(np.unique(source[order], return_index=True)[1])]
+        turn = np.arange(len(order), dtype=float)
+        order = order[least(source[order], turn, len(self.points))[source[order]] == turn]
         return source[order], target[order], edge[order]
 
     def _stretch(self, triangles: Indices) -> Floats:
@@ -192,17 +207,18 @@ class _Surface:
         return (2 * lengths(self.points, sides) / self.sizes[sides].sum(axis=2)).max(axis=1)
 
     def flip(self) -> None:
-        scores, active = self.score(self.triangles, self.patches), np.ones(len(self.points), bool)
+        scores, active = self.score(self.triangles, self.facets), np.ones(len(self.points), bool)
         for _ in range(8):
             edges, tags = self.survey()
             before = scores[edges.triangles].min(axis=1)
             edge = np.flatnonzero((tags < 0) & (before < 0.8) & active[edges.ends].all(axis=1))
             left, right = self.patches[edges.triangles[edge].T]
             edge = edge[left == right]
-            patches = self.patches[edges.triangles[edge]].ravel()
             after = np.zeros((len(before), 2))
             trial = edges.quads[edge][:, FLIPPED].reshape(-1, 3)
-            after[edge] = self.score(trial, patches).reshape(-1, 2)
+            after[edge] = self.score(trial, self.facets[edges.triangles[edge]].ravel()).reshape(
+                -1, 2
+            )
             edge = edge[after[edge].min(axis=1) > before[edge] + 0.02 * np.abs(before[edge])]
             active = np.isin(np.arange(len(self.points)), edges.quads[edge])
             best = edges.flippable(edge[np.argsort(before[edge] - after[edge].min(axis=1))])
@@ -240,12 +256,12 @@ class _Surface:
         start, moved = self.points.copy(), np.zeros(len(self.points), bool)
         moved[movers] = True
         near = np.flatnonzero(moved[self.triangles].any(axis=1))
-        triangles, patches = self.triangles[near], self.patches[near]
-        before = self.score(triangles, patches)
+        triangles, facets = self.triangles[near], self.facets[near]
+        before = self.score(triangles, facets)
         floor = np.minimum(0.5, before - 0.1 * np.abs(before) - 1e-9)
         self.points[movers], near = goal, np.arange(len(near))
         while len(near):
-            bad = near[self.score(triangles[near], patches[near]) < floor[near]]
+            bad = near[self.score(triangles[near], facets[near]) < floor[near]]
             back = np.unique(triangles[bad])
             back = back[moved[back]]
             self.points[back], moved[back] = start[back], False
@@ -253,11 +269,10 @@ class _Surface:
         return ~moved[movers]
 
 
-def _apart(ring: csr_array, source: Indices, target: Indices) -> list[int]:
+def _apart(ring: csr_array, source: Indices, target: Indices) -> Indices:
     """Collapses that do not disturb one another; earlier ones go first."""
-    busy, chosen = np.zeros(ring.shape[0], bool), []
-    for i, (a, b) in enumerate(zip(source.tolist(), target.tolist(), strict=True)):
-        if not (busy[a] or busy[b]):
-            busy[ring.indices[ring.indptr[a] : ring.indptr[a + 1]]] = busy[a] = True
-            chosen.append(i)
-    return chosen
+    from lightweight.meshing.kernels import claim
+
+    chosen, busy = np.zeros(len(source), bool), np.zeros(ring.shape[0], bool)
+    claim(ring.indptr.astype(np.int64), ring.indices.astype(np.int64), source, target, busy, chosen)
+    return np.flatnonzero(chosen)

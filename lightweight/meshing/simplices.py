@@ -21,7 +21,7 @@ def norm(vectors: Floats) -> Floats:
 
 
 def lengths(points: Floats, pairs: Indices) -> Floats:
-    return norm(points[pairs[..., 1]] - points[pairs[..., 0]])
+    return norm(points.take(pairs[..., 1], axis=0) - points.take(pairs[..., 0], axis=0))
 
 
 def normals(corners: Floats) -> Floats:

@@ -4,7 +4,7 @@ import trimesh
 
 from lightweight.errors import InputError, MeshingError, TooLargeError
 from lightweight.io import read_part
-from lightweight.meshing import deviation, driver, mesh, refine
+from lightweight.meshing import deviation, driver, mesh, refine, remeshing
 from lightweight.meshing.checks import checked
 from lightweight.meshing.features import divide
 from lightweight.meshing.remeshing import remesh
@@ -114,7 +114,9 @@ def test_rounding_changes_the_volume_by_less_than_one_percent():
     ],
     ids=["sphere", "torus", "cone", "slivers"],
 )
-def test_remeshing_gives_good_triangles_on_the_same_surface(surface):
+@pytest.mark.parametrize("dense", [10**6, 500])
+def test_remeshing_gives_good_triangles_on_the_same_surface(surface, dense, monkeypatch):
+    monkeypatch.setattr(remeshing, "DENSE", dense)
     result = trimesh.Trimesh(*remesh(divide(shell(surface), 3), 3, 1), process=False)
     assert result.is_volume
     assert result.euler_number == surface.euler_number

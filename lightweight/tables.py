@@ -14,7 +14,7 @@ from lightweight.machine import require_memory
 
 MAX_BYTES = 1_000_000_000
 MAX_COLUMNS = 16_384  # as in Excel
-JOINT = "\0"  # between the cells of a row, since no text holds it
+JOINT = "\0"  # between the cells of a row. One in the file is read as an unknown character.
 SEPARATORS = "\t;|, "  # the first that divides most lines is the one
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf", "-", "?"}
 
@@ -97,7 +97,7 @@ def read_table(path: Path) -> Table:
         separator, rows = _read_rows(path)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except UnicodeError:
+    except UnicodeDecodeError:
         raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
     except csv.Error as error:
         raise InputError(f"{path} is not a table: {error}. Check its quotation marks.") from None
@@ -125,7 +125,7 @@ def _read_rows(path: Path) -> tuple[str, list[Row]]:
 
 def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
     """The rows that hold anything, without their trailing empty cells."""
-    numbered = enumerate(map(_text, lines), 1)
+    numbered = enumerate((line.replace(JOINT, "\ufffd") for line in lines), 1)
     for start, line in numbered:
         words = line.replace(separator, JOINT).split(maxsplit=1)
         if '"' in line or len(words) != 1 or separator == " ":
@@ -136,12 +136,6 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
             text = words[0]
         if text := text.rstrip(JOINT):
             yield Row(start, text)
-
-
-def _text(line: str) -> str:
-    if JOINT in line:
-        raise UnicodeError
-    return line
 
 
 def _square(path: Path, rows: list[Row], widths: list[int]) -> None:

@@ -49,7 +49,7 @@ def test_damaged_tables(name, tmp_path):
         # The short cuts give what the csv module and `number` give, cell by cell.
         separator, lines = read_table(path).separator, path.read_text("utf-8-sig").split("\n")
         for row, values in zip(pool.rows, pool.values.tolist(), strict=True):
-            rest = (line + "\n" for line in lines[row.line - 1 :])
+            rest = (line.replace("\0", "\ufffd") + "\n" for line in lines[row.line - 1 :])
             record = next(csv.reader(rest, delimiter=separator, skipinitialspace=True))
             assert list(filter(None, row.cells)) == list(filter(None, map(str.strip, record)))
             assert len(row.cells) == len(pool.names)

@@ -12,13 +12,13 @@ from numpy.typing import ArrayLike
 
 from lightweight.arrays import Floats, Indices, freeze
 from lightweight.design import checks
+from lightweight.design.checks import Seed
 from lightweight.design.criteria import Smooth, quadratic, squares, triangle
 from lightweight.design.exchange import ENTERING, LEAVING, swap_ratios
 from lightweight.design.mirror import project
 from lightweight.design.problem import basis_of, largest, nullity, whiten
 from lightweight.design.quantised import MAX_BITS
 from lightweight.design.rounding import heaviest
-from lightweight.design.selection import Seed
 from lightweight.errors import DesignError, TooLargeError
 
 MAX_BUDGET = 100_000
@@ -81,7 +81,7 @@ def allocate_bits(
     if support is not None and not p <= checks.count(support, "support") <= budget:
         raise DesignError(f"support is {support}. Give a number from {p} to {budget}.")
     assert isinstance(f, Smooth)
-    search, rng = _Search(pool @ T, f, budget, most), np.random.default_rng(seed)
+    search, rng = _Search(pool @ T, f, budget, most), checks.generator(seed)
     relaxed = [search.relax(rng) for _ in range(checks.count(starts, "starts"))]
     best = min(relaxed, key=lambda bits: search.value(4**bits - 1))
     sampled = [search.sample(best, draws, rng) for _ in range(checks.count(repeats, "repeats"))]
@@ -189,9 +189,8 @@ class _Search:
     def _increments(self, bits: Indices) -> tuple[Indices, Floats]:
         """The rows that can take another bit, and the run that each such bit is worth."""
         rows = np.flatnonzero(bits < self.most)
-        return rows, np.sqrt(_weights(bits[rows] + 1) - _weights(bits[rows]))[:, None] * self.rows[
-            rows
-        ]
+        gained = _weights(bits[rows] + 1) - _weights(bits[rows])
+        return rows, np.sqrt(gained)[:, None] * self.rows[rows]
 
     def _neighbours(self, bits: Indices) -> list[Indices]:
         root, used = self.root(_weights(bits)), np.flatnonzero(bits)

@@ -5,10 +5,13 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from lightweight.arrays import Floats, Indices
 from lightweight.errors import DesignError
+
+Seed = int | Generator | None
 
 
 def numbers(values: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Floats:
@@ -43,6 +46,13 @@ def count(value: Any, name: str, least: int = 1) -> int:
     except TypeError:
         pass
     raise DesignError(f"{name} is {value!r}. Give an integer of at least {least}.")
+
+
+def generator(seed: Seed) -> Generator:
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise DesignError(f"seed is {seed!r}. Give an integer of at least 0.") from None
 
 
 def rows(values: ArrayLike, name: str, n: int) -> Indices:

@@ -160,10 +160,8 @@ def _best_polished(
     problem: Problem, weights: Floats, kept: Indices, starts: Iterable[Indices], close: float
 ) -> Indices:
     """Polish each start among the rows `kept`, and the winner among all rows."""
-    short, enough = (
-        problem.among(kept),
-        problem.criterion.value(problem.root(weights)) * (1 + close),
-    )
+    short = problem.among(kept)
+    enough = problem.criterion.value(problem.root(weights)) * (1 + close)
     if isinstance(f := problem.criterion, WorstTarget) and len(f.targets) > 2 * WATCHED:
         # The starts watch the targets likeliest to be worst, and an even sample of the others.
         worst = largest(quadratic(f.targets, problem.root(weights)), WATCHED)

@@ -18,12 +18,14 @@ from lightweight.design.rounding import spanning, systematic
 ROUNDS = 300
 PATIENCE = 8  # rounds without progress, after which rounding error is taken to have won
 STEPS = 150
+CROWD = 1500  # free rows, past which a round costs as much as a hundred steps of mirror descent
 
 
 def newton(problem: Problem, tolerance: float) -> tuple[Floats, float]:
     """Weights, and a lower bound that is within `tolerance` of their value on convergence."""
     (n, p), k, cap = problem.rows.shape, problem.k, problem.cap
     batch = min(20 + 2 * p + k // cap // 4, 400)
+    crowd = max(CROWD, (10 * n * p**2) ** (1 / 3)) if isinstance(problem.criterion, Smooth) else n
     best, bound = mirror_descent(problem, tolerance, iterations=6 + min(k // cap // 200, 60))
     least, gap, stalled = problem.value(best), np.inf, 0
     drawn = systematic(best, k if cap == 1 else min(k, batch), 0.5)
@@ -34,6 +36,10 @@ def newton(problem: Problem, tolerance: float) -> tuple[Floats, float]:
     for _ in range(ROUNDS):
         free[_violators(weights, rates, free, cap, batch)] = True
         chosen = np.flatnonzero(free)
+        if len(chosen) > crowd:  # weight that is spread so thinly suits mirror descent: try it once
+            (spread, certified), crowd = mirror_descent(problem, tolerance, 300), n
+            if problem.value(spread) <= certified * (1 + tolerance):
+                return spread, certified
         fixed = np.where(free, 0, weights)
         share = k - int(fixed.sum())
         base = problem.information(fixed)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from lightweight.arrays import Floats, Indices
 from lightweight.design import checks
 from lightweight.design.criteria import (
+    BLOCK,
     Criterion,
     Determinant,
     Linear,
@@ -35,10 +36,12 @@ class Problem:
     criterion: Criterion
 
     def information(self, weights: Floats | Indices) -> Floats:
-        used = np.flatnonzero(weights)
-        scaled = self.rows[used]
-        scaled *= np.sqrt(weights[used])[:, None]
-        return self.base + scaled.T @ scaled
+        used, total = np.flatnonzero(weights), self.base.copy()
+        for start in range(0, len(used), BLOCK):
+            scaled = self.rows.take(block := used[start : start + BLOCK], axis=0)
+            scaled *= np.sqrt(weights[block])[:, None]
+            total += scaled.T @ scaled
+        return total
 
     def root(self, weights: Floats | Indices) -> Floats:
         return covariance_root(self.information(weights))

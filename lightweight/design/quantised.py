@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 
 from lightweight.arrays import Floats, Indices
 from lightweight.design import checks
+from lightweight.design.checks import Seed
 from lightweight.design.problem import basis_of
-from lightweight.design.selection import Seed
 from lightweight.errors import DesignError
 
 MAX_BITS = 48  # finer steps drown in the rounding of a double
@@ -35,7 +35,7 @@ def quantise(
             f"{np.abs(values).max():g}."
         )
     steps = 2.0 ** depths[used] - subtractive
-    dither = np.random.default_rng(seed).uniform(-0.5, 0.5, len(steps))
+    dither = checks.generator(seed).uniform(-0.5, 0.5, len(steps))
     codes = np.round((values[used] / limit + 1) / 2 * steps + dither).clip(0, steps)
     received = np.full(len(depths), np.nan)
     received[used] = limit * (2 * (codes - subtractive * dither) / steps - 1)

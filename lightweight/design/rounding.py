@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from lightweight.arrays import Floats, Indices
-from lightweight.design.criteria import covariance_root, quadratic, squares
+from lightweight.design.criteria import covariance_root, quadratic
 from lightweight.design.problem import Problem, largest, nullity
 from lightweight.errors import DesignError
 
@@ -43,15 +43,13 @@ def resize(problem: Problem, counts: Indices) -> Indices:
         root = covariance_root(information)
         tangent = problem.criterion.tangent(root, SHARPNESS)
         if excess < 0:
-            row = np.where(
-                counts < problem.cap, tangent.step(root, problem.rows, 1), np.inf
-            ).argmin()
+            scores = tangent.step(root, problem.rows, 1)
+            row = np.where(counts < problem.cap, scores, np.inf).argmin()
         else:
             taken = np.flatnonzero(counts)
             leverage = quadratic(problem.rows[taken], root)
-            loss = np.where(
-                leverage < 1 - 1e-7, tangent.step(root, problem.rows[taken], -1), np.inf
-            )
+            loss = tangent.step(root, problem.rows[taken], -1)
+            loss[leverage >= 1 - 1e-7] = np.inf
             row = taken[loss.argmin() if np.isfinite(loss).any() else leverage.argmin()]
         counts[row] -= np.sign(excess)
         information -= np.sign(excess) * np.outer(problem.rows[row], problem.rows[row])
@@ -119,6 +117,6 @@ def regret_swaps(
 def _player(gaps: Floats) -> Floats:
     """The eigenvalues 1/(c + gaps) of A^½, with c in [1, √p] such that tr A = 1."""
     c = 1.0
-    while (excess := float(squares((half := 1 / (c + gaps))[None])[0]) - 1) > 1e-9:
+    while (excess := np.sum((half := 1 / (c + gaps)) ** 2) - 1) > 1e-9:
         c += excess / (2 * np.sum(half**3))  # tr A is convex in c: Newton never overshoots
     return half

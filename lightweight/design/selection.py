@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from lightweight.arrays import Floats, Indices, freeze
 from lightweight.design import checks
+from lightweight.design.checks import Seed
 from lightweight.design.criteria import squares
 from lightweight.design.exchange import exchange, swaps
 from lightweight.design.mirror import mirror_descent
@@ -33,8 +34,6 @@ ROUNDINGS: dict[str, Callable[[Problem, Floats, Generator], Indices]] = {
 MAX_COLUMNS = 2000
 MAX_RUNS = 10_000_000
 FAINT = 1e-11  # prior information below this share of a random design's counts as none
-
-Seed = int | Generator | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +83,7 @@ class Relaxation:
         if self._problem is None:
             counts, value = weights.round().astype(int), self.value
         else:
-            counts = method(self._problem, weights, np.random.default_rng(seed))
+            counts = method(self._problem, weights, checks.generator(seed))
             value = self._problem.value(counts)
         if value == np.inf:
             raise DesignError(

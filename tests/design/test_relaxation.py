@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq
 
-from lightweight.design import SOLVERS, relax
+from lightweight.design import SOLVERS, newton, relax
 from lightweight.design.mirror import mirror_descent, project
 from lightweight.errors import TooLargeError
 
@@ -74,6 +74,24 @@ def test_large_k_converges(big, k):
 
     assert relaxed.value <= relaxed.bound * (1 + 1e-5)
     assert relaxed.weights.sum() == pytest.approx(k)
+
+
+@pytest.mark.parametrize("steps", [1, 500], ids=["newton goes on", "mirror descent converges"])
+def test_a_crowded_working_set_is_offered_to_mirror_descent(steps, monkeypatch):
+    X, allowed = np.random.default_rng(3).normal(size=(600, 40)), []
+    expected = relax(X, 50, "D").value
+
+    def limited(problem, tolerance, iterations):
+        allowed.append(iterations)
+        return mirror_descent(problem, tolerance, min(iterations, steps))
+
+    monkeypatch.setattr(newton, "CROWD", 0)
+    monkeypatch.setattr(newton, "mirror_descent", limited)
+    relaxed = relax(X, 50, "D", tolerance=1e-3)
+
+    assert len(allowed) == 2  # the opening steps, and one offer
+    assert relaxed.bound <= expected <= relaxed.bound * 1.001
+    assert relaxed.value <= relaxed.bound * 1.001 and relaxed.weights.sum() == pytest.approx(50)
 
 
 def test_projection_of_a_worked_example():

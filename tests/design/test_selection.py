@@ -208,6 +208,7 @@ def test_the_jacobian_of_a_parabolas_vertex(beta):
         ({"targets": [[1, 0]]}, "shape"),
         ({"targets": [[1, 0, 0]], "criterion": "D"}, "no targets"),
         ({"ridge": -1}, "negative"),
+        ({"seed": -1}, "seed is -1"),
         ({"k": 1, "ridge": 1e-20}, "larger ridge"),
         ({"criterion": "Q"}, "Choose from A, D"),
         ({"rounding": "best"}, "Choose from exchange"),

@@ -45,7 +45,7 @@ class RestartingEllipsoidal(Optimizer):
         V of equation 3.39 and its norm, from which to derive the period instead.
     convexity, bound, noise
         M (least curvature), H (greatest |f|) and σ. M and H default to estimates from the
-        first values, whose mean is then subtracted from all.
+        first values.
     """
 
     def __init__(
@@ -84,9 +84,10 @@ class RestartingEllipsoidal(Optimizer):
     @property
     def _eta(self) -> float:
         size = self._bound + 10 * self._noise * math.sqrt(math.log(self.budget))
-        if self._estimated:  # the printed rule is not free of f's unit: apply it to f / H
-            size /= self._bound**2
-        return self.dimension * size / math.sqrt(2 * self._period)
+        factor: float = self.dimension
+        if self._estimated:  # the printed rule depends on f's unit, and diverges for large d
+            factor = min(factor, 2) / self._bound**2
+        return factor * size / math.sqrt(2 * self._period)
 
     def _plan(self) -> Floats:
         if not (self._convexity and self._bound):
@@ -105,11 +106,15 @@ class RestartingEllipsoidal(Optimizer):
         if not len(values):
             return
         if not (self._convexity and self._bound):
-            self._offset = float(values.mean())
             self._convexity = self._convexity or float(values.std()) / math.sqrt(self.dimension)
             self._bound = self._bound or float(np.ptp(values))
             return
+        # A mean of earlier values adds no bias. Without it, f's level swamps its slope.
+        if not self._steps:
+            self._offset = float(values[0])
+        surprise = float(values[0]) - self._offset
+        self._offset += surprise / 10
         self._steps += 1
-        self._linear += (values[0] - self._offset) * self._weights - self._convexity * self._z
+        self._linear += surprise * self._weights - self._convexity * self._z
         pull = self._eta * self._convexity * self._steps
         self._best = self._z = follow_leader(self._z, self._eta * self._linear, pull)

@@ -171,6 +171,18 @@ def test_restarting_follows_a_jump(period, low, high):
     assert low < np.mean(regrets) < high
 
 
+@pytest.mark.parametrize("d", [8, 40])
+def test_restarting_with_its_defaults_ends_well_below_its_start(d):
+    centre = np.linspace(-0.5, 0.5, d)
+    optimizer = create("restarting-ellipsoidal", [(-1, 1)] * d, 1200)
+
+    def f(x):
+        return np.sum((x - centre) ** 2)
+
+    run(optimizer, f, 0.1)
+    assert f(optimizer.recommend()) < f(np.zeros(d)) / 3
+
+
 def test_the_restart_period():
     assert restart_period(1e-4, 1, 2, 10**6) == 100
     assert restart_period(1e-3, np.inf, 2, 10**6) == 100

@@ -225,8 +225,8 @@ class AdaptiveElimination(Optimizer):
 
 
 def _grid(points: int, dimension: int) -> Floats:
-    from scipy.stats import qmc
-
     if dimension == 1:
         return np.linspace(-1, 1, points)[:, None]
+    from scipy.stats import qmc
+
     return 2 * qmc.Halton(dimension, scramble=False).random(points) - 1

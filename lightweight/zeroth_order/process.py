@@ -7,12 +7,14 @@ from lightweight.arrays import Floats
 # Hyperparameters are logarithms: these variances and the warp, then a length a coordinate.
 ROUGH, LINEAR, QUADRATIC, CUBIC, BOWL, NOISE, MISFIT, WARP, WANDER, TREND = range(10)
 VARIANCES = 10
+EPSILON = np.finfo(float).eps  # the unit of L-BFGS-B's tolerance
 _PRIOR_MEAN = np.array([-1.0, 0, -2, -3, -1, -5, -7, 2, -8, -8])
 _PRIOR_SPREAD = np.array([3.0, 3, 3, 3, 3, 6, 5, 2, 6, 6])
 _LENGTH_SPREAD = 0.7
 _CONSTANT = 10.0
 _JITTER = 1e-11
 _OFF = -60.0
+_BLOCK = 32  # rows of a covariance at a time: large temporaries cost page faults
 
 
 class Process:
@@ -62,7 +64,7 @@ class Process:
 
     def fit(self, guess: Floats | None, guess_scale: float) -> Floats:
         """Climb the hyperparameters' posterior from an earlier fit's result and `scale`."""
-        from scipy.optimize import minimize
+        from scipy.optimize import fmin_l_bfgs_b
 
         dimension = self._points.shape[1]
         start = (
@@ -83,14 +85,10 @@ class Process:
             moved = start.copy()
             moved[WANDER] = max(start[WANDER] + 3, 2)
             start = min(start, moved, key=lambda logs: self._condition(logs)[0])
-        found = minimize(
-            self.cost,
-            start,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=limits,
-            options={"maxfun": 25 if guess is None else 10, "ftol": 1e-4},
-        ).x
+        calls = 25 if guess is None else 10
+        found = fmin_l_bfgs_b(self.cost, start, bounds=limits, maxfun=calls, factr=1e-4 / EPSILON)[
+            0
+        ]
         if self._drifts:
             still = found.copy()
             still[[WANDER, TREND]] = _OFF
@@ -122,7 +120,7 @@ class Process:
             w.diagonal() @ (1 / self._counts),
             w.diagonal() @ height**2,
             2 * (self._alpha + v[MISFIT] * w.diagonal() * height) @ by_warp
-            - 2 * np.sum(steep**2 / (1 + steep**2)) / v[WARP],
+            - 2 * (steep**2 / (1 + steep**2)).sum() / v[WARP],
         )
         moving = sum(v[index] * drift for index, drift in enumerate(self._drifts, WANDER))
         for index, drift in enumerate(self._drifts, WANDER):
@@ -130,7 +128,8 @@ class Process:
         w_slope *= v[ROUGH] + moving
         by_inner = w * (self._trend_slope(inner) + moving) - 2 * w_slope
         by_size = w_slope.sum(axis=1) + v[BOWL] * w_size
-        gradient = np.r_[v * by_variance / 2, -np.sum(u * (by_inner @ u), 0) - 2 * by_size @ u**2]
+        by_length = -(u * (by_inner @ u)).sum(axis=0) - 2 * by_size @ u**2
+        gradient = np.concatenate([v * by_variance / 2, by_length])
 
         unexplained = self._scatter / v[NOISE]
         cost += (unexplained + self._repeats * logs[NOISE]) / 2
@@ -138,8 +137,10 @@ class Process:
 
         lengths = logs[VARIANCES:]
         z = (logs[:VARIANCES] - _PRIOR_MEAN) / _PRIOR_SPREAD
-        apart, common = (lengths - lengths.mean()) / _LENGTH_SPREAD, lengths.mean() - self._extent
-        gradient += np.r_[z / _PRIOR_SPREAD, apart / _LENGTH_SPREAD + common / len(lengths)]
+        usual = lengths.sum() / len(lengths)
+        apart, common = (lengths - usual) / _LENGTH_SPREAD, usual - self._extent
+        gradient[:VARIANCES] += z / _PRIOR_SPREAD
+        gradient[VARIANCES:] += apart / _LENGTH_SPREAD + common / len(lengths)
         return cost + (z @ z + apart @ apart + common**2) / 2, gradient
 
     def mean(self, x: Floats) -> Floats:
@@ -160,7 +161,10 @@ class Process:
         u = self._scaled(x)
         cross = self._kernel(u, self._u)[0]
         half = solve_triangular(self._factor, cross.T, lower=True, check_finite=False)
-        return cross @ self._alpha, self._kernel(u, u)[0] - half.T @ half
+        covariance = half.T @ half
+        for rows in (slice(start, start + _BLOCK) for start in range(0, len(u), _BLOCK)):
+            covariance[rows] = self._kernel(u[rows], u)[0] - covariance[rows]
+        return cross @ self._alpha, covariance
 
     def leave_one_out(self) -> tuple[Floats, Floats]:
         """Each value's leverage (low if others can stand in for it), and its residual from the
@@ -199,7 +203,7 @@ class Process:
     def _kernel(self, a: Floats, b: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """The kernel, a·b, the Matérn term, and that term's derivative by squared distance."""
         v = self._variances
-        inner, size_a, size_b = a @ b.T, np.sum(a * a, axis=1)[:, None], np.sum(b * b, axis=1)
+        inner, size_a, size_b = a @ b.T, (a * a).sum(axis=1)[:, None], (b * b).sum(axis=1)
         r = np.sqrt(5 * np.abs(size_a + size_b - 2 * inner))
         decay = np.exp(-r)
         first = (1 + r) * decay
@@ -217,7 +221,7 @@ class Process:
         steep = self._height(self._values) / warp
         self._warped = np.minimum(self._values, self._floor) + warp * np.arcsinh(steep)
         self._u = self._scaled(self._points)
-        self._size = np.sum(self._u**2, axis=1)
+        self._size = (self._u**2).sum(axis=1)
         kernel, inner, rough, slope = self._kernel(self._u, self._u)
         for index, drift in enumerate(self._drifts, WANDER):
             kernel += self._variances[index] * drift * (inner + rough)

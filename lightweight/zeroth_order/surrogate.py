@@ -1,14 +1,16 @@
 """The default for few parameters: a Gaussian process, sampled where it best locates the minimum."""
 
 import math
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import ThreadpoolController
 
 from lightweight.arrays import Floats, Indices, unit
 from lightweight.errors import TooLargeError, whole
 from lightweight.zeroth_order.base import Optimizer, cube
-from lightweight.zeroth_order.process import VARIANCES, Process
+from lightweight.zeroth_order.process import EPSILON, VARIANCES, Process
 from lightweight.zeroth_order.samples import Samples
 
 MAX_DIMENSION = 50
@@ -73,6 +75,10 @@ class Surrogate(Optimizer):
         return self._next
 
     def _learn(self, points: Floats, values: Floats) -> None:
+        with _pools().limit(limits=1):
+            self._update(points, values)
+
+    def _update(self, points: Floats, values: Floats) -> None:
         samples = self._samples
         samples.add(points, values, self.evaluations - len(values), self._noise)
         if len(samples.values) and (self._exact or self._logs is None):
@@ -137,7 +143,7 @@ class Surrogate(Optimizer):
 
         If failures bar the way, also return a point further on that has a fair chance.
         """
-        from scipy.optimize import minimize
+        from scipy.optimize import fmin_l_bfgs_b
 
         starts = np.vstack([self._samples.points, self._best])
         level = model.mean(starts)
@@ -148,14 +154,10 @@ class Surrogate(Optimizer):
             mean, gradient = model.mean_and_gradient(x[None])
             return mean[0] - level.min(), gradient[0]
 
-        lowest = minimize(
-            objective,
-            anchor,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=[(-1, 1)] * self.dimension,
-            options={"maxfun": 30, "ftol": 1e-10, "gtol": 1e-7},
-        ).x
+        box = cube(self.dimension)
+        lowest = fmin_l_bfgs_b(
+            objective, anchor, bounds=box, maxfun=30, factr=1e-10 / EPSILON, pgtol=1e-7
+        )[0]
         path = anchor + np.linspace(0, 1, 9)[:, None] * (lowest - anchor)
         mean, covariance = model.joint(path)
         variance = np.maximum(covariance.diagonal(), 0)
@@ -183,13 +185,12 @@ class Surrogate(Optimizer):
         """Pick a round's points greedily, each as if the earlier ones had been evaluated."""
         from scipy.special import ndtr
 
-        size = self._least
+        size, exact = self._least, self._exact
         if self.budget > 100:
-            size = max(size, min(self.evaluations // 5, self.budget // (40 if self._exact else 14)))
-        size = min(size, max(1, self.remaining - self._exact))
-        picks = size if self._exact else min(size, 6 + 2 * self.dimension)
-        picks = min(picks, CANDIDATES // 4)
-        repeats = 1 if self._exact else math.ceil(size / picks)
+            size = max(size, min(self.evaluations // 5, self.budget // (40 if exact else 14)))
+        size = min(size, max(1, self.remaining - exact))
+        picks = min(size, CANDIDATES // 4, size if exact else 6 + 2 * self.dimension)
+        repeats = 1 if exact else math.ceil(size / picks)
 
         points = self._candidates(model, target)
         mean, covariance = model.joint(points)
@@ -198,12 +199,19 @@ class Surrogate(Optimizer):
         height = np.maximum(mean - mean[0] - np.sqrt(np.abs(covariance.diagonal())), 0)
         caution = (0.2 * height) ** 2  # far up the walls, the model is wrong in ways it cannot see
         chosen: list[int] = []
-        if self._exact and (picks > 1 or self.remaining <= 2) and mean[0] < incumbent:
+        if exact and (picks > 1 or self.remaining <= 2) and mean[0] < incumbent:
             chosen.append(0)
-        for turn in range(math.ceil(size / repeats) if not self._exact else picks):
+        for turn in range(picks if exact else math.ceil(size / repeats)):
+            if turn:
+                pick = chosen[turn - 1]
+                column = covariance[pick] / np.sqrt(
+                    max(covariance[pick, pick], 1e-30) + error[pick]
+                )
+                covariance -= np.outer(column, column)
+                incumbent = min(incumbent, mean[pick])
             variance = np.maximum(covariance.diagonal(), 1e-30)
             if turn == len(chosen):
-                if self._exact:
+                if exact:
                     z = (incumbent - mean) / np.sqrt(variance)
                     worth = np.sqrt(variance) * (z * ndtr(z) + _density(z))
                     worth[chosen] = -1
@@ -211,16 +219,22 @@ class Surrogate(Optimizer):
                     contrast = covariance - covariance[0]
                     doubt = np.sqrt(np.maximum(contrast.diagonal() - contrast[:, 0], 1e-30))
                     stakes = success * _density(np.maximum(mean - mean[0], 0) / doubt) / doubt
-                    worth = stakes @ contrast**2 / (variance + error + caution)
+                    worth = (
+                        stakes @ np.square(contrast, out=contrast) / (variance + error + caution)
+                    )
                 chosen.append(int(np.argmax(worth * success**8)))
-            pick = chosen[turn]
-            column = covariance[pick] / np.sqrt(variance[pick] + error[pick])
-            covariance -= np.outer(column, column)
-            incumbent = min(incumbent, mean[pick])
         plan = np.repeat(points[chosen], repeats, axis=0)
-        if self._exact and self._samples.repeats < math.log2(self.evaluations / 8) < self.remaining:
+        if exact and self._samples.repeats < math.log2(self.evaluations / 8) < self.remaining:
             plan = np.vstack([plan[:1], plan])  # coarse noise can repeat a value by chance
         return plan
+
+
+@cache
+def _pools() -> ThreadpoolController:
+    """NumPy's BLAS threads and SciPy's. On matrices this small they only fight for the cores."""
+    import scipy.linalg  # noqa: F401 (the controller finds what is loaded)
+
+    return ThreadpoolController()
 
 
 def _density(z: Floats) -> Floats:

@@ -116,7 +116,10 @@ class MleUcb(Policy):
         return context
 
     def _upper_bound(self, catalogue: Catalogue) -> Callable[[Indices], Floats]:
-        """Step 8's bound, as a function of (c, k) assortments padded with EMPTY."""
+        """Step 8's bound, as a function of (c, k) assortments padded with EMPTY.
+
+        An assortment that cannot be the best of the c may get a looser bound, below the best.
+        """
         utilities = catalogue.features @ self.coefficients
         whitened = np.linalg.solve(np.linalg.cholesky(self._information), catalogue.features.T).T
 
@@ -125,8 +128,18 @@ class MleUcb(Policy):
             spread = _spread(whitened[assortments], shares)
             transposed = spread.swapaxes(1, 2)
             gram = spread @ transposed if spread.shape[1] < spread.shape[2] else transposed @ spread
-            bonus = self._width * np.sqrt(np.linalg.eigvalsh(gram)[:, -1])
-            return (shares * catalogue.revenues[assortments]).sum(axis=1) + np.minimum(bonus, 1)
+            revenue = (shares * catalogue.revenues[assortments]).sum(axis=1)
+
+            def bound(rows: Any, eigenvalue: Floats) -> Floats:
+                return revenue[rows] + np.minimum(self._width * np.sqrt(eigenvalue), 1)
+
+            # Eigenvalues are dear, and none is above (sum of their fourth powers)^(1/4).
+            square = gram @ gram
+            scores = bound(..., np.einsum("cij,cij->c", square, square) ** 0.25 * (1 + 1e-9))
+            leader = scores.argmax()
+            rivals = scores >= bound(leader, np.linalg.eigvalsh(gram[leader])[-1])
+            scores[rivals] = bound(rivals, np.linalg.eigvalsh(gram[rivals])[:, -1])
+            return scores
 
         return score
 

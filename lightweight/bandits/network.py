@@ -62,7 +62,5 @@ class Networks(Stateful):
     def _split(self, weights: Floats) -> tuple[Floats, Floats]:
         """W, and V with b as its last row."""
         count, inputs, hidden, outputs = self._shape
-        cut = (inputs + 1) * hidden
-        return weights[:, :cut].reshape(count, -1, hidden), weights[:, cut:].reshape(
-            count, -1, outputs
-        )
+        W, V = weights[:, : (inputs + 1) * hidden], weights[:, (inputs + 1) * hidden :]
+        return W.reshape(count, -1, hidden), V.reshape(count, -1, outputs)

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from lightweight.errors import InputError
+from lightweight.errors import InputError, TooLargeError
 from lightweight.files import write_text
 
 FORMAT = 1
@@ -59,7 +59,9 @@ class Stateful:
             raise
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-        except (ValueError, TypeError, LookupError, EOFError, RecursionError) as error:
+        except MemoryError:
+            raise TooLargeError(f"{path} does not fit in memory. Close other programs.") from None
+        except Exception as error:  # NumPy's reader alone raises half a dozen kinds
             raise InputError(
                 f"{path} is damaged, or is not a saved state. Restore a copy, or start afresh."
             ) from error

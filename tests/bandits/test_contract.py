@@ -1,5 +1,8 @@
 """What every policy promises."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -63,6 +66,18 @@ def test_a_restored_policy_continues_exactly_with_asks_outstanding(name, rounds,
 
     np.testing.assert_array_equal(*regrets)
     assert saved(restored, tmp_path) == saved(policy, tmp_path)
+
+
+def test_a_policy_saved_by_release_0_1_0_carries_on_as_it_did_there(name, tmp_path):
+    """The file was written after 40 rounds, with the regrets of the next 40. Never remake it."""
+    stored = json.loads(Path(__file__).with_name("format_1.json").read_text())[name]
+    (tmp_path / "old.json").write_text(json.dumps(stored["file"]))
+    policy, (fresh, world) = bandits.Policy.load(tmp_path / "old.json"), problem(name)
+
+    assert type(policy) is type(fresh) and policy.rounds == 40
+    assert all(hasattr(policy, field) for field in vars(fresh))
+    regrets = bandits.simulate(policy, world, 40, seed=1)
+    np.testing.assert_allclose(regrets, stored["regrets"], atol=1e-6)  # stored to six decimals
 
 
 def test_it_learns_from_shuffled_late_lost_and_failed_evaluations(name):

@@ -1,6 +1,8 @@
 """What every optimiser promises."""
 
+import json
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,6 +56,19 @@ def test_a_restored_copy_continues_exactly(method, tmp_path):
     np.testing.assert_array_equal(actual, expected)
     np.testing.assert_array_equal(copy.recommend(), original.recommend())
     assert not np.array_equal(drive(create(method, BOUNDS, 30, 5, **quick(method)), 8), actual[:8])
+
+
+@every_method
+def test_a_search_saved_by_release_0_1_0_carries_on(method, tmp_path):
+    """The file was written after 25 evaluations of 200, with the next point. Never remake it."""
+    stored = json.loads(Path(__file__).with_name("format_1_methods.json").read_text())[method]
+    (tmp_path / "old.json").write_text(json.dumps(stored["file"]))
+    optimizer = Optimizer.load(tmp_path / "old.json")
+
+    assert all(hasattr(optimizer, field) for field in vars(create(method, BOUNDS)))
+    np.testing.assert_allclose([optimizer.recommend(), optimizer.ask()], stored["points"])
+    drive(optimizer, 175)
+    assert bowl(optimizer.recommend()) < bowl(BOUNDS.mean(axis=1)) / 3
 
 
 @every_method

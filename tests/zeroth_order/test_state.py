@@ -1,5 +1,8 @@
+import base64
 import hashlib
 import json
+import os
+import random
 
 import numpy as np
 import pytest
@@ -76,10 +79,14 @@ def test_a_bad_file_is_an_input_error(tmp_path, spoil, message):
         Holder.load(path)
 
 
+def signed(state):
+    digest = hashlib.sha256(json.dumps(state).encode()).hexdigest()
+    return json.dumps({"format": 1, "sha256": digest, "state": state})
+
+
 def test_only_registered_classes_are_built(tmp_path):
     state = ["object", "fractions.Fraction", {}]
-    digest = hashlib.sha256(json.dumps(state).encode()).hexdigest()
-    (tmp_path / "s").write_text(json.dumps({"format": 1, "sha256": digest, "state": state}))
+    (tmp_path / "s").write_text(signed(state))
     with pytest.raises(InputError, match="not known"):
         Stateful.load(tmp_path / "s")
 
@@ -92,3 +99,43 @@ def test_the_wrong_class_and_the_wrong_path_are_input_errors(tmp_path):
         Holder.load(tmp_path / "missing")
     with pytest.raises(InputError, match="Cannot save"):
         Other().save(tmp_path / "other" / "inside")
+
+
+ODD = [None, True, -1, 10**30, 1e308, "", "é", "same", "array", "dict", [], {}, ["same", 0], [[]]]
+HEADERS = [b"(", b"'", b"\0", b"\n ", b"-", b"O", b"9999999999999", b"9" * 30, b"\xff"]
+
+
+def spoiled(node, rng):
+    """`node` with one thing in it replaced. In a packed array, that is a part of the header."""
+    if isinstance(node, list | dict) and node and rng.random() < 0.95:
+        key = rng.choice(list(node) if isinstance(node, dict) else [-1, -1, *range(len(node))])
+        node[key] = spoiled(node[key], rng)
+        return node
+    if isinstance(node, str) and len(node) > 150:
+        packed, new = base64.b64decode(node), rng.choice(HEADERS)
+        at = rng.choice([rng.randrange(70), packed.index(b"(") + 1])
+        header = (packed[:at] + new + packed[at:127])[:127]
+        return base64.b64encode(header + packed[127:]).decode()
+    return rng.choice(ODD)
+
+
+@pytest.mark.filterwarnings("ignore")  # NumPy's, about the odd headers
+def test_any_damage_ends_in_an_object_or_an_input_error(tmp_path):
+    """Also damage under a right checksum, which would otherwise hide the decoder."""
+    rng, path, refused = random.Random(0), tmp_path / "state.json", 0
+    inner = Holder(rng=np.random.default_rng(0), one=np.int8(1), array=np.eye(2))
+    Holder(inner=inner, again=inner, table={1: (np.inf, [2])}, array=np.arange(3)).save(path)
+    text, cases = path.read_text(), int(os.environ.get("LIGHTWEIGHT_FUZZ", "1000"))
+    for case in range(cases):
+        document = json.loads(text)
+        damaged = (
+            signed(spoiled(document["state"], rng))
+            if case % 4
+            else json.dumps(spoiled(document, rng))
+        )
+        path.write_text(damaged)
+        try:
+            assert isinstance(Holder.load(path), Holder)
+        except InputError:
+            refused += 1
+    assert cases / 2 < refused < cases

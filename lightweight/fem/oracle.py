@@ -63,9 +63,8 @@ class FemOracle:
         columns = adjoint.transpose(1, 0, 2).reshape(-1, 3 * count)
         slopes = np.vstack(each(lambda k: self._patches(k) @ columns, range(self._chunks)))
         offsets = (adjoint * solver.structure.constant).sum(axis=(1, 2))
-        return offsets, (slopes * self._positions.force[:, None]).reshape(-1, count, 3).swapaxes(
-            0, 1
-        )
+        slopes *= self._positions.force[:, None]
+        return offsets, slopes.reshape(-1, count, 3).swapaxes(0, 1)
 
     @property
     def _chunks(self) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
 
 from lightweight.arrays import Floats, Indices, unit
 from lightweight.model.directions import steepest
@@ -69,8 +70,8 @@ class Prior:
     def even(self, a: Pushes, b: Pushes) -> Floats:
         """(a, b): the kernel of the peak, which has a far part and one from the local shape."""
         near, far = self.nearness(a, b), (self.wrenches(a) @ self.wrenches(b).T) ** 2
-        unlike = self._shape[a.positions, None] - self._shape[b.positions]
-        return near * (0.3 + far) + np.exp(-0.5 * (unlike**2).sum(axis=2)) * (1 + near) / 2
+        unlike = cdist(self._shape[a.positions], self._shape[b.positions], "sqeuclidean")
+        return near * (0.3 + far) + np.exp(-0.5 * unlike) * (1 + near) / 2
 
     def even_variance(self, pushes: Pushes) -> Floats:
         """(c,) the diagonal of `even`."""

@@ -68,10 +68,8 @@ class Surrogates:
         """A Gaussian process's mean, the root of the variance that it explains, and its scale."""
         numbers = largest(self._ledger.stresses, FITTED)
         solved = Pushes.of([self._ledger.trials[k] for k in numbers])
-        peaks, whiten = (
-            self._ledger.stresses[numbers],
-            self._whiten(self._prior.even(solved, solved)),
-        )
+        peaks = self._ledger.stresses[numbers]
+        whiten = self._whiten(self._prior.even(solved, solved))
         gains, level = self._prior.even(pushes, solved) @ whiten.T, peaks.mean() / 2
         white = whiten @ (peaks - level)
         return level + gains @ white, gains, float(np.sqrt((white**2).mean()))

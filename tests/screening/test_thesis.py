@@ -49,6 +49,7 @@ def test_kmeans_takes_the_middle_of_each_cluster():
 def test_the_table_gives_the_m_that_real_runs_need(selector, monkeypatch):
     monkeypatch.setattr("lightweight.screening.comparison.SIZES", (25,))
     peaks = bump(GRID) + 0.3 * np.random.default_rng(0).random(400)
+    peaks[screening.SELECTORS["greedy"](BASIS, 25)(0)] *= 0.5  # so that its design lacks the worst
     (row,) = thesis_rows(GRID, peaks, peaks.max(), screening.Settings(), [selector])
     runs = [screen(GRID, Lookup(peaks), selector=selector, m=375, seed=i) for i in range(10)]
     assert row.m == np.median([max(run.solves_to_reach(peaks.max()) - 25, 0) for run in runs]) > 0

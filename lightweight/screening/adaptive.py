@@ -35,10 +35,10 @@ def adaptive(
     if isinstance(oracle, AdjointOracle) and {"reciprocity", "crowd"} & set(wanted):
         linear = Reciprocity(positions, oracle, fields, ledger)
     opening = max(LINEAR_OPENING if linear else OPENING, settings.batch or 0)
-    opening = min(settings.k or min(opening, ledger.remaining // 2 or 1), ledger.remaining)
-    _book(ledger, prior.design(opening), opening)
+    opening = min(settings.k or min(opening, ledger.budget // 2 or 1), ledger.budget)
+    ledger.fill(prior.design(opening), opening)
 
-    number = 0
+    number = max(ledger.booked - opening, 0) // batch  # the rounds before a resumption
     while ledger.booked:
         ledger.solve(fields.add)
         if not ledger.remaining:
@@ -53,13 +53,13 @@ def adaptive(
             linear.trace(TRACED * ("reciprocity" in wanted), TRACED)
             leads = merge(leads, linear.leads(models.predict), key=_doubt)
         hopeful = takewhile(lambda lead: lead.hope > ledger.best, leads)
-        _book(ledger, hopeful, batch if linear else (batch + 1) // 2)
+        ledger.fill(hopeful, batch if linear else (batch + 1) // 2)
 
         streams = {"field": models.field(), "peak": models.peak(), "neighbour": models.neighbour()}
         named = deque(stream for name, stream in streams.items() if name in wanted)
         named.rotate(-number)
         if number or not linear or not ledger.booked:  # three solves teach a regression little
-            _book(ledger, _in_turn(ledger, named), batch)
+            ledger.fill(_in_turn(ledger, named), batch)
         number += 1
 
     estimate = linear.floor if linear else np.zeros(len(positions))
@@ -69,13 +69,6 @@ def adaptive(
 
 def _doubt(lead: Trial) -> float:
     return -lead.hope
-
-
-def _book(ledger: Ledger, trials: Iterable[Trial], goal: int) -> None:
-    """Fill the batch up to `goal`, asking for no more trials than that takes."""
-    stream = iter(trials)
-    while ledger.remaining and ledger.booked < goal and (trial := next(stream, None)):
-        ledger.book(trial)
 
 
 def _in_turn(ledger: Ledger, streams: deque[Iterator[Trial]]) -> Iterator[Trial]:

@@ -1,6 +1,6 @@
 """The account of a screening: it counts solves, keeps to the budget and remembers the answers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,17 +47,20 @@ class Trial:
 
 
 class Ledger:
-    def __init__(self, oracle: StressOracle, budget: int, advance: Advance) -> None:
-        self._oracle, self._budget, self._advance = oracle, budget, advance
+    def __init__(
+        self, oracle: StressOracle, budget: int, advance: Advance, earlier: Iterable[Trial]
+    ) -> None:
+        self._oracle, self.budget, self._advance = oracle, budget, advance
         self._pushed: dict[int, list[Floats]] = {}
         self._cost: list[int] = []
         self.trials: list[Trial] = []
         self.stresses: Floats = np.empty(0)
         self.solves = 0
+        self.fill(earlier)
 
     @property
     def remaining(self) -> int:
-        return self._budget - self.solves
+        return self.budget - self.solves
 
     @property
     def best(self) -> float:
@@ -75,14 +78,14 @@ class Ledger:
         known = self._pushed.get(trial.position, ())
         return all(trial.direction @ old < SAME_DIRECTION for old in known)
 
-    def book(self, trial: Trial) -> None:
-        """Put a trial in the next batch, unless it is a repeat or the budget is spent."""
-        if not (self.remaining and self.is_new(trial)):
-            return
-        self._pushed.setdefault(trial.position, []).append(trial.direction)
-        self.solves += 1
-        self.trials.append(trial)
-        self._cost.append(self.solves)
+    def fill(self, trials: Iterable[Trial], goal: float = np.inf) -> None:
+        """Book new trials until the batch has `goal`, asking for no more than that takes."""
+        stream = filter(self.is_new, trials)
+        while self.remaining and self.booked < goal and (trial := next(stream, None)):
+            self._pushed.setdefault(trial.position, []).append(trial.direction)
+            self.solves += 1
+            self.trials.append(trial)
+            self._cost.append(self.solves)
 
     @property
     def booked(self) -> int:
@@ -97,7 +100,7 @@ class Ledger:
             responses = self._oracle.solve(positions[block], directions[block])
             self.stresses = np.r_[self.stresses, responses.peaks]
             learn(responses)
-            self._advance((self.solves - self.booked) / self._budget)
+            self._advance((self.solves - self.booked) / self.budget)
 
     def spend(self, solves: int) -> None:
         """Count solves that push no single position: adjoints and crowds."""

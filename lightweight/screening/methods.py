@@ -1,5 +1,7 @@
 """Screening, by the method that the settings choose."""
 
+from collections.abc import Iterable
+
 from lightweight.arrays import Mask
 from lightweight.errors import StudyError
 from lightweight.model import Criterion
@@ -8,7 +10,7 @@ from lightweight.model.positions import Positions
 from lightweight.progress import Advance, ignore
 from lightweight.screening.adaptive import SOLVES, adaptive
 from lightweight.screening.fields import Fields
-from lightweight.screening.ledger import Ledger, Screened
+from lightweight.screening.ledger import Ledger, Screened, Trial
 from lightweight.screening.settings import Settings
 from lightweight.screening.thesis import sizes, thesis
 
@@ -26,15 +28,17 @@ def screen(
     settings: Settings,
     budget: int | None = None,
     advance: Advance = ignore,
+    earlier: Iterable[Trial] = (),
 ) -> Screened:
     """Look for the worst position in at most `budget` solves. The same answers give the same asks.
 
     `counted` marks the nodes whose stress counts, for an oracle that returns stress fields.
+    A search resumes from its `earlier` trials, which are asked again in place of the design.
     """
     check_budget(budget)
     if settings.is_thesis:
         k, m = sizes(settings, budget)
-        return thesis(positions, Ledger(oracle, k + m, advance), settings, k)
+        return thesis(positions, Ledger(oracle, k + m, advance, earlier), settings, k)
     solves = min((n for n in (budget, settings.solves) if n is not None), default=SOLVES)
-    ledger = Ledger(oracle, solves, advance)
+    ledger = Ledger(oracle, solves, advance, earlier)
     return adaptive(positions, oracle, Fields(criterion, counted), ledger, settings)

@@ -38,12 +38,11 @@ def thesis(positions: Positions, ledger: Ledger, settings: Settings, k: int) -> 
     directions, name = positions.best_directions(-positions.normals), settings.selector or "greedy"
     n = len(positions)
     chosen = SELECTORS[name](basis, k)(settings.seed) if k < n else np.arange(n)
-    for i in chosen.tolist():
-        ledger.book(Trial(i, directions[i], name))
+    ledger.fill((Trial(i, directions[i], name) for i in chosen.tolist()), k)
     ledger.solve()
-    predicted = fit(basis, chosen, ledger.stresses, settings.ridge)
-    for i in ranking(predicted)[: k + ledger.remaining].tolist():
-        ledger.book(Trial(i, directions[i], "ranking", predicted[i]))
+    predicted = fit(basis, ledger.positions[:k], ledger.stresses[:k], settings.ridge)
+    ranked = ranking(predicted).tolist()
+    ledger.fill(Trial(i, directions[i], "ranking", predicted[i]) for i in ranked)
     ledger.solve()
     predicted[ledger.positions] = ledger.stresses
     return ledger.close(predicted)

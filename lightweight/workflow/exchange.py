@@ -1,7 +1,7 @@
 """Screening with any solver: we write decks, the user runs them and types in the peak stresses.
 
-Screening is deterministic, so each call replays it from the start on the answers so far. The
-first question that has no answer is the next round. A sheet that exists is never written to.
+Each call resumes screening from the answers so far. The first question that has no answer is the
+next round. A sheet that exists is never written to.
 """
 
 import zlib
@@ -25,6 +25,7 @@ from lightweight.progress import Listener, Stages, ignore
 from lightweight.results import Result
 from lightweight.results.record import Trial
 from lightweight.results.wording import CRITERIA
+from lightweight.screening import ledger
 from lightweight.solvers import Deck
 from lightweight.solvers.sheet import Entry, read_sheet, write_sheet
 from lightweight.study import Study, as_study
@@ -116,7 +117,7 @@ def _begin(study: Study, stages: Stages) -> Journal:
 
 
 class _Unanswered(Exception):
-    """Ends a replay. Its arguments are the pushes that nobody has solved."""
+    """Ends a search. Its arguments are the pushes that nobody has solved."""
 
 
 class _Rounds:
@@ -183,14 +184,16 @@ class _Rounds:
         if not settings.is_thesis:
             settings = replace(settings, batch=settings.batch or BATCH)
             budget = budget or settings.solves or SOLVES
+        earlier = [
+            ledger.Trial(job.position, np.array(job.direction), f"round {job.round}")
+            for job in self._jobs
+            if job.position != NO_POSITION
+        ]
+        criterion, counted = structure.criterion, structure.counted
         try:
-            screening.screen(
-                positions, self, structure.criterion, structure.counted, settings, budget
-            )
+            screening.screen(positions, self, criterion, counted, settings, budget, earlier=earlier)
         except _Unanswered as asked:
-            # After a correction to an earlier round, the replay leaves some answers unused.
-            spent = sum(job.position != NO_POSITION for job in self._jobs)
-            return list(asked.args[: None if budget is None else max(0, budget - spent)])
+            return list(asked.args)
         return []
 
     def _text(self, push: Push) -> str:

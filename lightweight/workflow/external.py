@@ -142,9 +142,8 @@ class CalculixOracle:
             key = DEFLECTION, position
             sag = peaks_of(structure, position, direction, stress, state.displacement)[key]
             self.deflections[key] = max(sag, self.deflections.get(key, sag), key=lambda p: p.value)
-        return Responses(
-            values.max(axis=1), tensors, self.constant.stress if self.constant else None
-        )
+        constant = self.constant.stress if self.constant else None
+        return Responses(values.max(axis=1), tensors, constant)
 
     def state(self, position: int, direction: Vector) -> State:
         return self._states([(position, direction)])[0]

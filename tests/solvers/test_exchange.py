@@ -15,6 +15,8 @@ from lightweight.model.criteria import equivalent_stress
 from lightweight.part import place
 from lightweight.results.wording import summary
 from lightweight.samples import grids
+from lightweight.screening import SELECTORS
+from lightweight.screening.prior import Prior
 from lightweight.workflow import exchange as module
 from tests.solvers.studies import PUSH, RELEASED, STUDIES, study, write_study
 
@@ -134,6 +136,17 @@ def test_a_correction_to_an_early_round_counts_and_keeps_to_the_budget(tmp_path)
 
     assert (result.worst.stress_mpa, result.solves) == (900, 24)
     assert play(study(), tmp_path, budget=30).solves == 30
+
+
+@pytest.mark.parametrize("method", [{"batch": 8}, {"selector": "uniform", "k": 16, "m": 8}])
+def test_no_answer_is_wasted_where_another_design_would_be_chosen(method, tmp_path, monkeypatch):
+    """On a symmetric part, another machine's or release's rounding can do that."""
+    beam = study(screening=method)
+    straight = play(beam, tmp_path / "a", budget=24)
+    exchange(beam, tmp_path / "b", budget=24)
+    monkeypatch.setattr(Prior, "design", lambda p, k: (p.pool.trial(i, "") for i in range(k)))
+    monkeypatch.setitem(SELECTORS, "uniform", lambda _, k: lambda _: np.arange(k))
+    assert play(beam, tmp_path / "b") == straight
 
 
 def test_finishing_early_names_the_open_cases(tmp_path):

@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 
 from lightweight.arrays import Floats, Indices, Mask
-from lightweight.part import components
+from lightweight.part import CREASE, components
 from lightweight.results.wording import figure
-from lightweight.surface.boundary import CREASE, Boundary
+from lightweight.surface.boundary import Boundary
 
 # Each band is darker than the last, so their order survives colour blindness and a grey printer.
 BANDS = ["#fdf4d3", "#fce39b", "#fbc765", "#f9a545", "#f27f35"]

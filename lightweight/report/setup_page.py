@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lightweight.arrays import Floats, Mask
+from lightweight.part import SIDES
 from lightweight.report import sections
 from lightweight.report.camera import Camera, upright
 from lightweight.report.markup import document, facts
@@ -18,7 +19,6 @@ from lightweight.report.viewer import viewer
 from lightweight.results import wording
 from lightweight.results.record import Picked
 from lightweight.surface import Setup
-from lightweight.surface.boundary import SIDES
 
 FILES = ("check.html", "check.png")
 # From Okabe and Ito's colours for colour-blind readers. Patterns and labels tell roles apart too.

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from lightweight.arrays import Floats, unit
+from lightweight.fem import threads
 from lightweight.report.raster import Raster
 from lightweight.report.scene import BANDS, INK, MUTED, Fill, Map, Mark, Patch, Scene, View
 
@@ -25,8 +26,9 @@ def still(scene: Scene, heading: tuple[str, str], size: tuple[int, int] = SIZE) 
     width, height, views = size[0] / sheet.zoom, size[1] / sheet.zoom, scene.views[:2]
     each = width / len(views)
     room = (round(each * sheet.zoom), round((height - 226) * sheet.zoom))
-    for k, view in enumerate(views):
-        left, panel = k * each, _panel(scene, view, room, sheet.zoom)
+    panels = threads.each(lambda view: _panel(scene, view, room, sheet.zoom), views)
+    for k, (view, panel) in enumerate(zip(views, panels, strict=True)):
+        left = k * each
         sheet.image.paste(panel, (round(left * sheet.zoom), round(136 * sheet.zoom)))
         deformed = f", deformation × {view.magnified:,g}" if view.magnified else ""
         sheet.text(left + 32, 105, view.title, 16)

@@ -1,6 +1,6 @@
 """Time lightweight.design against R's AlgDesign and cvxpy, and on a million rows.
 
-    python pipelines/benchmark_design.py [algdesign] [cvxpy] [scale] [--rscript PATH]
+    python pipelines/benchmark_design.py [algdesign] [cvxpy] [scale] [command] [--rscript PATH]
 
 AlgDesign is conda-forge's r-algdesign. The exit status is 1 if a target is missed.
 """
@@ -133,13 +133,27 @@ def scale() -> Iterator[tuple[str, bool]]:
     yield "8 times the rows in at most 10 times the time", times[-1] <= 10 * times[0]
 
 
+def command_line() -> Iterator[tuple[str, bool]]:
+    """The whole command, against NumPy's bare reading of the same file."""
+    print("| Pool | k | File | `lightweight design` | `numpy.loadtxt` alone |\n" + "|---" * 5 + "|")
+    for n, p, k in [(200, 6, 15), (100_000, 30, 300), (1_000_000, 30, 300)]:
+        with tempfile.TemporaryDirectory() as folder:
+            np.savetxt(pool := Path(folder, "pool.csv"), gaussian(n, p), "%.6g", ",")
+            command = ["lightweight", "design", str(pool), "-k", str(k)]
+            ours = timed(subprocess.check_output, command)[1]
+            bare, size = timed(np.loadtxt, pool, delimiter=",")[1], pool.stat().st_size / 1e6
+        print(f"| {n:,} × {p} | {k} | {size:.3g} MB | {ours:.2f} s | {bare:.2f} s |")
+    yield "a million rows from file to design in 5 times NumPy's reading", ours <= 5 * bare
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="algdesign, cvxpy, scale; all by default")
+    parser.add_argument("parts", nargs="*", help="algdesign, cvxpy, scale, command; default: all")
     parser.add_argument("--rscript", default=shutil.which("Rscript"))
     args = parser.parse_args()
     parts = {
         "scale": scale(),  # first, since a child process starts with its parent's peak memory
+        "command": command_line(),
         "algdesign": against_algdesign(args.rscript),
         "cvxpy": against_cvxpy(),
     }

@@ -1,6 +1,7 @@
 """The proof that no position is worse: bound all of them, then solve the contenders exactly."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +14,28 @@ from lightweight.model.findings import CLEAR_STRESS, DEFLECTION, PLACES, STRESS,
 from lightweight.model.positions import Positions
 from lightweight.progress import Advance, ignore
 
-ROUNDING_LIMIT = 1e-3  # a float32 sweep with a larger error is done again in float64
+# A float32 sweep is done again in float64 past these errors: of a peak, and at any node.
+ROUNDING_LIMIT, NOISE_LIMIT = 1e-3, 2e-2
 ROUNDING_MARGIN = 10  # times the measured error: positions this near the worst are solved again
 _LEADERS, _LEADING = 6, 0.85  # how many positions get closer neighbours, and how bad they must be
-_MANY = 100  # contenders; more than this are first thinned out by a float64 sweep
+_MANY = 16  # contenders; more than this are first thinned out by a float64 sweep
+
+
+class Rounding(NamedTuple):
+    """How far float32 was from float64.
+
+    Stress is a small difference of displacements, so it is noisiest where the part moves most.
+    That is rarely the leaders' hot spot, but it may be a rival's.
+    """
+
+    share: float  # of a position's peak
+    noise: float  # MPa, at any node
+
+    def ceilings(self, peaks: Floats) -> Floats:
+        """The most that (MEASURES, positions) float32 peaks are taken to stand for."""
+        ceilings = peaks * (1 + max(ROUNDING_MARGIN * self.share, 1e-5))
+        ceilings[[STRESS, CLEAR_STRESS]] += ROUNDING_MARGIN * self.noise
+        return ceilings
 
 
 def prove(sweep: Sweep, positions: Positions, advance: Advance = ignore) -> Findings:
@@ -32,17 +51,18 @@ def prove(sweep: Sweep, positions: Positions, advance: Advance = ignore) -> Find
 
     if not np.isfinite(bounds.peaks).all():
         raise SolverError("Some stresses are not finite. Check the units and sizes in the study.")
-    margin = 0.0 if error is None else max(ROUNDING_MARGIN * error, 1e-5)
-    peaks = _settle(sweep, positions, bounds.peaks, margin)
+    peaks = _settle(sweep, positions, bounds.peaks, error)
     danger = bounds.peaks[STRESS].copy()
     for (measure, position), peak in peaks.items():
         if measure == STRESS:
             danger[position] = peak.value
-    solved = np.ones(len(positions), bool)
-    return Findings(positions, peaks, danger, solved, bounds.envelope, bounds.owner, True, error)
+    solved, share = np.ones(len(positions), bool), error.share if error else None
+    return Findings(positions, peaks, danger, solved, bounds.envelope, bounds.owner, True, share)
 
 
-def _sweep_all(sweep: Sweep, positions: Positions, advance: Advance) -> tuple[Bounds, float | None]:
+def _sweep_all(
+    sweep: Sweep, positions: Positions, advance: Advance
+) -> tuple[Bounds, Rounding | None]:
     """Bounds at every position, and their measured error if float32 was good enough for them.
 
     That error is taken on a spread of positions before the sweep, and on the leaders after it.
@@ -52,19 +72,22 @@ def _sweep_all(sweep: Sweep, positions: Positions, advance: Advance) -> tuple[Bo
     spread = positions.distinct(
         np.random.default_rng(0).random(len(positions)), 2 * sweep.setup.separation, 8
     )
-    single, double = each(lambda t: sweep.bounds(positions, spread, t), (np.float32, float))
-    if (before := _difference(single.peaks, double.peaks)) <= ROUNDING_LIMIT:
+    if before := _rounding(sweep, positions, spread):
         bounds = sweep.bounds(positions, everyone, np.float32, advance)
         leaders = np.unique(np.argsort(-bounds.peaks, axis=1)[:, :3])
-        after = _difference(bounds.peaks[:, leaders], sweep.bounds(positions, leaders, float).peaks)
-        if after <= ROUNDING_LIMIT and np.isfinite(bounds.peaks).all():
-            return bounds, max(before, after)
+        if np.isfinite(bounds.peaks).all() and (after := _rounding(sweep, positions, leaders)):
+            return bounds, Rounding(*map(max, before, after))
     return sweep.bounds(positions, everyone, float, advance), None
 
 
-def _difference(single: Floats, double: Floats) -> float:
-    scale = np.maximum(double, 0.1 * double.max(axis=1, keepdims=True) + 1e-300)
-    return float((np.abs(single - double) / scale).max())
+def _rounding(sweep: Sweep, positions: Positions, chosen: Indices) -> Rounding | None:
+    """The error of float32 at the chosen positions, or None if it is too large."""
+    single, double = each(lambda t: sweep.bounds(positions, chosen, t), (np.float32, float))
+    scale = np.maximum(double.peaks, 0.1 * double.peaks.max(axis=1, keepdims=True) + 1e-300)
+    share = float((np.abs(single.peaks - double.peaks) / scale).max())
+    noise = float(np.abs(single.envelope - double.envelope).max())
+    fit = share <= ROUNDING_LIMIT and noise <= NOISE_LIMIT * double.envelope.max()
+    return Rounding(share, noise) if fit else None
 
 
 def _contests(positions: Positions) -> list[tuple[int, Mask]]:
@@ -92,10 +115,11 @@ def _joined(first: Bounds, second: Bounds) -> Bounds:
 
 
 def _settle(
-    sweep: Sweep, positions: Positions, bounds: Floats, margin: float
+    sweep: Sweep, positions: Positions, bounds: Floats, error: Rounding | None
 ) -> dict[tuple[int, int], Peak]:
     """Solve exactly, by falling bound, until no bound is above the best solved value."""
-    ceilings, rounded = bounds * (1 + margin), np.full(len(positions), margin > 0)
+    ceilings = error.ceilings(bounds) if error else bounds.copy()
+    rounded = np.full(len(positions), error is not None)
     peaks: dict[tuple[int, int], Peak] = {}
     wanted: dict[int, set[int]] = defaultdict(set)
     for position in positions.distinct(bounds[STRESS], sweep.setup.separation, PLACES).tolist():

@@ -1,0 +1,46 @@
+"""Float32 is noisiest where a part moves most, far from the hot spot at its root."""
+
+import numpy as np
+import pytest
+
+from lightweight.fem import proof
+from lightweight.fem.sweep import Sweep
+from lightweight.model.findings import STRESS
+from lightweight.samples import grids
+from tests import brute_force, studies
+
+DOWN = {"direction": [0, 0, -1], "radius": 20}
+
+
+@pytest.mark.parametrize("thickness", [1.7, 2, 4])
+def test_the_envelope_of_a_limber_part_is_not_noise(thickness):
+    analysis = studies.analysis(grids.block(300, 20, thickness, 10), load=DOWN)
+    findings, setup = analysis.prove(), analysis.setup
+
+    solver = brute_force.BruteForce(setup.structure)
+    stresses = [
+        solver.solve(setup.forces(findings.positions, i, DOWN["direction"]))[1]
+        for i in range(len(findings.positions))
+    ]
+    expected = brute_force.criterion_value(setup.structure.criterion, np.array(stresses)).max(0)
+    assert np.abs(findings.envelope - expected).max() <= proof.NOISE_LIMIT * expected.max()
+
+
+def test_a_worst_position_that_noise_hides_is_still_found():
+    """Its peak is lowered by the real noise at the tip, as if its hot spot were there."""
+    part = grids.warped(grids.block(300, 20, 3, 10), lambda x, y, z: (x, y, z * (1.05 - y / 200)))
+    analysis = studies.analysis(part, load=DOWN)
+    expected = analysis.prove().ranked(STRESS)[0]
+
+    class Unlucky(Sweep):
+        def bounds(self, positions, chosen, dtype, *advance):
+            found = super().bounds(positions, chosen, dtype, *advance)
+            if dtype == np.float32 and expected.position in chosen and len(chosen) > 20:
+                noise = abs(found.envelope - super().bounds(positions, chosen, float).envelope)
+                found.peaks[:2, chosen == expected.position] -= noise.max()
+            return found
+
+    findings = proof.prove(Unlucky(analysis.setup, analysis.solver), analysis.positions)
+
+    assert findings.rounding is not None
+    assert findings.ranked(STRESS)[0].value == pytest.approx(expected.value, rel=1e-9)

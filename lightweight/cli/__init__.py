@@ -58,7 +58,7 @@ def _root(
 def main() -> None:
     # Importing NumPy, SciPy and Numba makes many objects and no garbage. Searching them again and
     # again, and once more on the way out, would take a tenth of a small run.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     try:
         app(prog_name="lightweight")

@@ -80,7 +80,7 @@ class Sweep:
             peaks[:, members] = out[0]
 
         size = BLOCK * 4 // np.dtype(dtype).itemsize
-        blocks = self._blocks(positions, chosen, {1: size, 2: size, 3: size})
+        blocks = _blocks(positions, chosen, dict.fromkeys((1, 2, 3), size))
         each(solve, blocks, advance, self._threads(solver.block_bytes(blocks[0][0] * size, dtype)))
         envelope, owner = (np.array(arrays) for arrays in zip(*envelopes.values(), strict=True))
         best = envelope.argmax(axis=0)[solver.tree.rank], solver.tree.rank
@@ -112,7 +112,7 @@ class Sweep:
                     found[measure, i] = Peak(value, i, node, direction)
             return found
 
-        blocks = self._blocks(positions, np.array(list(wanted), int), {1: 8, 2: 4, 3: 5})
+        blocks = _blocks(positions, np.array(list(wanted), int), {1: 8, 2: 4, 3: 5})
         results = each(solve, blocks, threads=self._threads(4 * solver.block_bytes(16, float)))
         return {key: peak for found in results for key, peak in found.items()}
 
@@ -124,25 +124,31 @@ class Sweep:
         forces = frames(positions, members, cases)[:, :cases] * positions.force[members, None, None]
         return self.solver.block(pushes(patches, forces.transpose(1, 0, 2).reshape(-1, 3)), dtype)
 
-    def _blocks(
-        self, positions: Positions, chosen: Indices, sizes: dict[int, int]
-    ) -> list[tuple[int, Indices]]:
-        """Positions with equally many cases that are close in the tree; the dearest come first."""
-        part = self.setup.structure.part
-        nodes = part.elements[part.face_elements[positions.faces[chosen]]]
-        chosen = chosen[
-            np.lexsort((self.solver.tree.rank[nodes].min(axis=1), positions.load[chosen]))
-        ]
-        groups = [(cases, chosen[positions.freedom[chosen] == cases]) for cases in (3, 2, 1)]
-        return [
-            (cases, group[start : start + sizes[cases]])
-            for cases, group in groups
-            for start in range(0, len(group), sizes[cases])
-        ]
-
     @staticmethod
     def _threads(bytes_each: int) -> int:
         return max(1, min(machine.cores(), int(0.8 * machine.free_memory() / bytes_each)))
+
+
+def _blocks(
+    positions: Positions, chosen: Indices, sizes: dict[int, int]
+) -> list[tuple[int, Indices]]:
+    """Close positions with equally many cases, `sizes[cases]` at most. The dearest come first."""
+    freedom = positions.freedom[chosen]
+    return [
+        (cases, members)
+        for cases in (3, 2, 1)
+        for members in _clusters(positions.points, chosen[freedom == cases], sizes[cases])
+    ]
+
+
+def _clusters(points: Floats, members: Indices, size: int) -> list[Indices]:
+    """Halve across the longest axis, again and again. Only the last cluster may be short."""
+    if len(members) <= size:
+        return [members] if len(members) else []
+    offsets = points[members] - points[members].mean(axis=0)
+    ordered = members[np.argsort(offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -1])]
+    cut = -(-len(members) // size) // 2 * size
+    return _clusters(points, ordered[:cut], size) + _clusters(points, ordered[cut:], size)
 
 
 def _padded(displacement: Floats) -> Floats:

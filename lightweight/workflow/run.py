@@ -57,8 +57,8 @@ def run(
 
 def write(result: Result, folder: Path) -> None:
     extensions.save(result, folder)
-    results.save(result, folder)
-    report.save(result, folder)
+    with blas_threads(1):
+        side_by_side(partial(results.save, result, folder), partial(report.save, result, folder))
 
 
 def _run_own(study: Study, quick: bool, budget: int | None, stages: Stages) -> Result:

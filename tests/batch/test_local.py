@@ -29,7 +29,7 @@ def study_of(part):
     return lightweight.Study.of(part, **tomllib.loads(STUDY))
 
 
-def test_odd_names_stay_separate_and_stay_text(roomy):
+def test_odd_names_stay_separate_and_stay_text(roomy, monkeypatch):
     names = ["=1+1.vtu", "a/x.vtu", "b/x.vtu", "pièce no 1.vtu", "<script>alert(1)<b>.vtu"]
     parts = {name: beam(Path("library", name), 15 + 5 * i) for i, name in enumerate(names)}
 
@@ -48,6 +48,7 @@ def test_odd_names_stay_separate_and_stay_text(roomy):
     assert len({attempt["pid"] for attempt in attempts()}) <= 2  # processes stay warm
     assert lightweight.batch.run("library", "study.toml", "library/out").resumed == len(names)
     if chromium := shutil.which("chromium"):
+        monkeypatch.delenv("TMPDIR")  # too long for the name of Chromium's socket
         check_page(chromium, batch.folder / "index.html", names)
 
 

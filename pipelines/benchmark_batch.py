@@ -93,18 +93,21 @@ def batch(parts, tables, out):
     return seconds, memory, {row["part"]: float(row["stress_mpa"]) for row in rows}
 
 
-def race(title, parts, tables, out, sample=None):
-    timed = parts[:: max(1, len(parts) // sample)] if sample else parts
-    theirs, expected = loop(timed, tables, out.parent)
-    theirs *= len(parts) / len(timed)
-    ours, memory, found = batch(parts, tables, out)
-    np.testing.assert_allclose([found[name] for name in expected], [*expected.values()], rtol=1e-6)
+def race(title, parts, tables, home, sample=None, repeats=1):
+    """Print the median times. Returns ours, and the last batch's memory and folder."""
+    timed, times = parts[:: max(1, len(parts) // sample)] if sample else parts, []
+    for _ in range(repeats):
+        theirs, expected = loop(timed, tables, home)
+        ours, memory, found = batch(parts, tables, out := Path(tempfile.mkdtemp(dir=home)))
+        np.testing.assert_allclose([*map(found.get, expected)], [*expected.values()], rtol=1e-6)
+        times.append((ours, theirs * len(parts) / len(timed)))
+    ours, theirs = np.median(times, axis=0)
     print(
         f"{title}: {len(found)} of {len(parts)} solved; batch {ours:.1f} s, loop {theirs:.1f} s "
         f"(timed on {len(timed)}): {theirs / ours:.2f}x",
         flush=True,
     )
-    return ours, memory
+    return ours, memory, out
 
 
 def main():
@@ -119,25 +122,24 @@ def main():
         home = Path(name)
         parts = generate(home / "library", options.count)
         loop(parts[:1], STUDY, home)  # fills the kernel cache
-        seconds, memory = race("Generated", parts, STUDY, home / "small", options.sample)
+        seconds, memory, out = race("Generated", parts, STUDY, home, options.sample)
         quarters = ", ".join(f"{max(quarter):.0f}" for quarter in np.array_split(memory, 4))
         print(f"  the driver's peak MB in each quarter: {quarters}")
-        again = statistics.median(batch(parts, STUDY, home / "small")[0] for _ in range(3))
+        again = statistics.median(batch(parts, STUDY, out)[0] for _ in range(3))
         print(f"  resuming it: {again:.2f} s, {again / seconds:.1%} of its time", flush=True)
+        race("One small", parts[:1], STUDY, home, repeats=3)
+        race("Two small", parts[:2], STUDY, home, repeats=3)
         if options.parts is None:
             return
         real = options.parts.resolve()
         every = sorted(path for path in real.iterdir() if path.suffix.lower() in io.SUFFIXES)
-        race(
-            "Real", every if options.all else [real / name for name in QUICK], STUDY, home / "real"
-        )
+        race("Real", every if options.all else [real / name for name in QUICK], STUDY, home)
         statue = merged(STUDY, STATUE)
-        for i in range(3):
-            race("One large", [real / LARGE], statue, home / f"large-{i}")
+        race("One large", [real / LARGE], statue, home, repeats=3)
         twins = [home / f"{i}-{LARGE}" for i in range(2)]
         for twin in twins:
             twin.write_bytes((real / LARGE).read_bytes())
-        race("Two large", twins, statue, home / "twins", sample=1)
+        race("Two large", twins, statue, home, sample=1)
 
 
 if __name__ == "__main__":

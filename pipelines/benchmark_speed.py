@@ -47,22 +47,25 @@ def measure(*command, cwd):
     return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9, output
 
 
-def write_study(folder, name, part, support, **load):
+def write_study(folder, name, part, support, mesh=None, **load):
     tables = {
         "part": str(part),
         "units": "mm",
         "material": {"name": "steel_s235"},
-        "mesh": {"refine": False},
+        "mesh": mesh or {"refine": False},
         "support": {"where": support},
         "load": {"force": "100 N", **load},
     }
     (folder / f"{name}.toml").write_text(tomli_w.dumps(tables))
 
 
+def save_mesh(part, path):
+    meshio.write(path, meshio.Mesh(part.nodes, [("tetra10", part.elements)]))
+
+
 def generate(folder, name, size=1.0):
     make, support, radius = GENERATED[name]
-    part, path = make(size), folder / f"{name}.vtu"
-    meshio.write(path, meshio.Mesh(part.nodes, [("tetra10", part.elements)]))
+    save_mesh(make(size), path := folder / f"{name}.vtu")
     return path, support, radius
 
 

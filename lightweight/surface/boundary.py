@@ -5,12 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from lightweight.arrays import Floats, Indices, Mask, unit
-from lightweight.part import Part, components
+from lightweight.part import CREASE, SIDES, Part, components
 from lightweight.shapes import shape_functions
-
-# Faces that meet at more than this make a sharp edge; at less, they are facets of one curve.
-CREASE = np.radians(35)
-SIDES = np.array([[0, 1], [1, 2], [2, 0]])
 
 
 class Boundary:

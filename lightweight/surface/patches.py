@@ -13,8 +13,7 @@ from lightweight.machine import require_memory
 from lightweight.model import Load
 from lightweight.model.directions import dot, step, vector
 from lightweight.model.positions import Positions
-from lightweight.part import components
-from lightweight.surface.boundary import CREASE, SIDES
+from lightweight.part import CREASE, SIDES, components
 from lightweight.surface.tiles import Tiles
 
 MAX_POSITIONS = 500_000
@@ -121,9 +120,7 @@ class LoadRegion:
 
 def _groups(pairs: Indices, count: int) -> tuple[Indices, Indices]:
     """Each item's group, and each group's first item."""
-    if count == 0:
-        return np.arange(0), np.arange(0)
-    labels = components(*np.vstack([pairs, [[count - 1, count - 1]]]).T)
+    labels = components(pairs[:, 0], pairs[:, 1], count)
     return labels, np.unique(labels, return_index=True)[1]
 
 

@@ -10,8 +10,8 @@ from scipy.spatial import KDTree
 from lightweight import model
 from lightweight.arrays import Floats, Indices, Mask, unit
 from lightweight.errors import StudyError
-from lightweight.part import components, place
-from lightweight.surface.boundary import CREASE, SIDES, Boundary
+from lightweight.part import CREASE, SIDES, components, place
+from lightweight.surface.boundary import Boundary
 from lightweight.surface.mirror import Mirrors
 from lightweight.surface.tiles import Distance, Tiles
 

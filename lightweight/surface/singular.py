@@ -3,7 +3,7 @@
 import numpy as np
 
 from lightweight.arrays import Floats, Indices
-from lightweight.part import components
+from lightweight.part import components, mean_thickness
 from lightweight.surface.boundary import Boundary
 from lightweight.surface.supports import Hold
 
@@ -49,5 +49,5 @@ def _slides_freely(boundary: Boundary, hold: Hold) -> bool:
 
 
 def default_distance(boundary: Boundary, volume: float) -> float:
-    """2% of the diagonal, or the part's mean thickness 2V/A if that is less."""
-    return min(0.02 * boundary.part.diagonal, 2 * volume / float(boundary.areas.sum()))
+    """2% of the diagonal, or the part's mean thickness if that is less."""
+    return min(0.02 * boundary.part.diagonal, mean_thickness(volume, float(boundary.areas.sum())))

@@ -8,8 +8,8 @@ from scipy.linalg import eigh
 from lightweight.arrays import Floats, Indices, Mask, unit
 from lightweight.errors import StudyError
 from lightweight.model import Support
-from lightweight.part import Part, place
-from lightweight.surface.boundary import CREASE, SIDES, Boundary
+from lightweight.part import CREASE, SIDES, Part, place
+from lightweight.surface.boundary import Boundary
 from lightweight.surface.selection import Selector
 from lightweight.surface.tiles import Tiles
 

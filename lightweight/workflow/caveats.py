@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from lightweight.part import mean_thickness
 from lightweight.results import Result
 from lightweight.results.wording import figure
 from lightweight.surface import Setup
@@ -50,7 +51,7 @@ def _too_large(setup: Setup, result: Result) -> str | None:
 
     The turn also finds a thin fin on a bulky part, which the mean thickness hides.
     """
-    part, thickness = setup.structure.part, 2 * setup.volume / setup.boundary.areas.sum()
+    part, thickness = setup.structure.part, mean_thickness(setup.volume, setup.boundary.areas.sum())
     limit = min(thickness / 2, 0.05 * part.diagonal)
     if result.deflection is not None and result.deflection.value > limit:
         return f"the part's mean thickness is only {figure(thickness, 3)} {result.units}"

@@ -5,8 +5,8 @@ from scipy.spatial import KDTree
 
 from lightweight.arrays import Floats, Indices, Mask
 from lightweight.model.findings import NO_POSITION, Findings
+from lightweight.part import CREASE
 from lightweight.surface import Setup
-from lightweight.surface.boundary import CREASE
 from lightweight.surface.tiles import Tiles
 
 COARSE, FINE = 1.25, 0.35  # element sizes in patch radii: too large to feel a patch, and ample

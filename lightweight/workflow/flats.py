@@ -6,8 +6,8 @@ import numpy as np
 
 from lightweight.arrays import Floats, Indices, unit
 from lightweight.io.geometry import area_vectors, diagonal
-from lightweight.part import components
-from lightweight.surface.boundary import CREASE, SIDES
+from lightweight.meshing.simplices import Edges
+from lightweight.part import CREASE, components
 
 SMALLEST = 0.002  # of the surface's area
 _FLAT = 5e-6  # of the part's size: half of what a selector forgives
@@ -36,10 +36,11 @@ def flats(points: Floats, triangles: Indices) -> list[Flat]:
             found.append(Flat(where, float(areas[on].sum()), "-+"[high] + "xyz"[axis], True))
         areas[on] = 0
 
-    first, second = _neighbours(triangles)
+    edges = Edges(triangles)
+    first, second = edges.triangles[edges.count == 2].T
     cosines = np.einsum("si,si->s", normals[first], normals[second])
-    level, own = cosines > np.cos(1e-3), np.arange(len(triangles))
-    piece = components(np.append(first[level], own), np.append(second[level], own))
+    level = cosines > np.cos(1e-3)
+    piece = components(first[level], second[level], len(triangles))
     # A `face` runs on over fillets, so one that has any needs its plane as well.
     gentle = (piece[first] != piece[second]) & (cosines > np.cos(1.3 * CREASE))
     blended, totals = piece[np.append(first[gentle], second[gentle])], np.bincount(piece, areas)
@@ -51,13 +52,6 @@ def flats(points: Floats, triangles: Indices) -> list[Flat]:
         if not curved and (len(members) > 2 or k not in blended):  # else one facet of a curve
             found.append(_flat(centre, normal, float(totals[k]), size, k in blended))
     return sorted(found, key=lambda flat: -float(f"{flat.area:.6g}"))
-
-
-def _neighbours(triangles: Indices) -> tuple[Indices, Indices]:
-    keys = np.sort(triangles[:, SIDES].reshape(-1, 2)).astype(np.int64) @ [triangles.max() + 1, 1]
-    order = np.argsort(keys, kind="stable")
-    same = np.flatnonzero(np.diff(keys[order]) == 0)
-    return order[same] // 3, order[same + 1] // 3
 
 
 def _flat(centre: Floats, normal: Floats, area: float, size: float, blended: bool) -> Flat:

@@ -12,7 +12,7 @@ from lightweight.fem.proof import prove
 from lightweight.fem.solver import Solver, State
 from lightweight.fem.sweep import Sweep
 from lightweight.model import Model
-from lightweight.model.findings import NO_POSITION, Findings, Peak
+from lightweight.model.findings import CLEAR_STRESS, NO_POSITION, Findings, Peak
 from lightweight.model.oracle import StressOracle
 from lightweight.model.positions import Positions
 from lightweight.part import Part
@@ -71,6 +71,15 @@ class Analysis:
             return self._with_constant(
                 prove(Sweep(self.setup, self.solver), self.positions, advance)
             )
+
+    def without(self, growing: Sequence[Floats], part: Part, findings: Findings) -> Findings:
+        """Take these places of the part as singular. That leaves the factorisation as it is."""
+        before = self.setup.structure.clear
+        with self.stages("Placing loads"):
+            self.setup = prepare(self.setup.model, part, growing)
+        clear = self.setup.structure.clear
+        stands = clear[findings.ranked(CLEAR_STRESS)[0].node] and before[clear].all()
+        return findings if stands else self.prove()
 
     def solve(self, findings: Findings, peak: Peak) -> State:
         """A peak's whole load case."""

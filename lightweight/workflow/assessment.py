@@ -27,7 +27,11 @@ FAINT = 0.05  # of the peak: a probe's error is a share of no less than this
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
-    errors: Floats  # (nodes of the part as given,) estimated, as a share of the stress
+    """Arrays have a value for each node of the part as given."""
+
+    errors: Floats  # estimated, as a share of the worst clear stress
+    stress: Floats  # MPa, the envelope
+    sizes: Floats  # of the elements
     worst: Spot
     clear: Spot
 
@@ -64,8 +68,11 @@ def assess(
         unfelt_pressures(setup, findings, spacing, peak) / peak - 1,
         _at_probes(setup, case, peak),
     ]
-    errors = np.zeros(len(meshed.part.nodes))
-    np.maximum.at(errors, given, np.max(at_nodes, axis=0))
+
+    def most(values: Floats) -> Floats:
+        largest = np.zeros(len(meshed.part.nodes))
+        np.maximum.at(largest, given, values)
+        return largest
 
     def spot(at: Peak, jump: float = np.inf) -> Spot:
         node, point = at.node, meshed.part.nodes[given[at.node]]
@@ -73,7 +80,8 @@ def assess(
         return Spot(at.value, point, float(spacing[node]), jump, *flags)
 
     jump = node_errors(setup, case, np.array([worst.node]))[0]
-    return Assessment(errors, spot(worst, jump), spot(clear))
+    errors, envelope, sizes = map(most, (np.max(at_nodes, axis=0), findings.envelope, spacing))
+    return Assessment(errors, envelope, sizes, spot(worst, jump), spot(clear))
 
 
 def _judged(setup: Setup, worst: Peak) -> Mask:

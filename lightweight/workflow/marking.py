@@ -7,19 +7,21 @@ from lightweight import meshing
 from lightweight.arrays import Floats
 from lightweight.part import Part
 from lightweight.surface import Setup
-from lightweight.workflow.assessment import element_sizes, node_spacing
+from lightweight.workflow.assessment import Assessment, element_sizes
 
 AHEAD = 0.55  # of the accuracy: the error that a round aims for, so that it may be the last
 ORDER = 2  # the error falls with this power of the element size
 SLOPE = 0.8  # of the wanted size, with distance from a point that asks for one
+REACH = 1.2  # of their size: how far the elements round a node extend
 ACROSS = 0.5  # of the singular distance: the size of elements at a singular place beside a hot spot
+BESIDE = 0.4  # likewise: the least that is asked for where they still reach across to it
 LEVELS = 3  # how often one round may halve an element
 GROWTH, FREE_NODES = 1.0, 3000  # a round stops halving at this share of new nodes, plus so many
 NODES_PER_SPLIT = 20  # of one element, with those of its neighbours
 
 
 def next_mesh(
-    meshed: meshing.Meshed, setup: Setup, excess: Floats, most: int
+    meshed: meshing.Meshed, setup: Setup, assessment: Assessment, excess: Floats, most: int
 ) -> meshing.Meshed | None:
     """Refine, given each node's error over the accuracy. None if that passes `most` unknowns.
 
@@ -27,7 +29,7 @@ def next_mesh(
     settle it.
     """
     part, start = meshed.part, meshed
-    points, wanted = _wanted_sizes(part, setup, excess)
+    points, wanted = _wanted_sizes(part, setup, assessment, excess)
     askers, marked = KDTree(points), np.flatnonzero((excess > AHEAD)[part.elements].any(axis=1))
     for _ in range(LEVELS):
         finer = meshing.refine(meshed, marked)
@@ -45,14 +47,23 @@ def next_mesh(
     return None if meshed is start else meshed
 
 
-def _wanted_sizes(part: Part, setup: Setup, excess: Floats) -> tuple[Floats, Floats]:
+def _wanted_sizes(
+    part: Part, setup: Setup, assessment: Assessment, excess: Floats
+) -> tuple[Floats, Floats]:
     """Points (q, 3), and the element size (q,) that each asks for."""
-    flagged = excess > AHEAD
-    points, spacing = part.nodes[flagged], node_spacing(part)[flagged]
-    wanted = spacing * (AHEAD / excess[flagged]) ** (1 / ORDER)
-    # No node settles while its elements reach across to a singular place.
-    singular = setup.structure.part.nodes[setup.singular]
-    gaps, nearest = KDTree(singular).query(points)
-    reached = singular[np.unique(nearest[gaps < 1.2 * spacing])]
-    across = np.full(len(reached), ACROSS * setup.singular_distance)
-    return np.vstack([points, reached]), np.concatenate([wanted, across])
+    flagged, distance = excess > AHEAD, setup.singular_distance
+    points, sizes = part.nodes[flagged], assessment.sizes[flagged]
+    wanted = sizes * (AHEAD / excess[flagged]) ** (1 / ORDER)
+
+    # While a node's elements reach across to a singular place, its error is theirs.
+    singular = setup.singular[setup.singular < len(part.nodes)]
+    tree = KDTree(part.nodes[singular])
+    gaps, nearest = tree.query(points)
+    across = gaps < REACH * sizes
+    wanted[across] = np.maximum(wanted, np.minimum(sizes / 2, BESIDE * distance))[across]
+    reached, peak = singular[np.unique(nearest[across])], assessment.clear
+    if tree.query(peak.point)[0] < REACH * peak.size:  # then others like it would take its place
+        reached = np.union1d(reached, singular[assessment.stress[singular] > peak.stress])
+    reached = reached[assessment.sizes[reached] > ACROSS * distance]
+    wanted = np.append(wanted, np.full(len(reached), ACROSS * distance))
+    return np.vstack([points, part.nodes[reached]]), wanted

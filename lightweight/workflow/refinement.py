@@ -84,7 +84,8 @@ def converge(
     """Estimate, refine and prove again, starting from a proven analysis, which is used up."""
     stages, accuracy, most = analysis.stages, study.mesh.accuracy, study.mesh.max_unknowns
     steps, worst, clear, growing = list[Step](), list[Spot](), list[Spot](), list[Floats]()
-    meshed = meshing.with_curves(meshed)
+    with stages("Estimating"):
+        meshed = meshing.with_curves(meshed)
     while True:
         with stages("Estimating"):
             answer = Answer.of(analysis, findings)
@@ -102,23 +103,24 @@ def converge(
         # The worst stress is being converged too, unless it is known to be singular.
         known = answer.setup.is_singular(findings.ranked(STRESS)[0].node)
         measure, course = (CLEAR_STRESS, clear) if known else (STRESS, worst)
-        if not growth.keeps_growing(course, answer.setup.singular_distance):
-            if errors.max() <= accuracy:
-                return replace(answer, converged=True)
-            with stages("Refining"):
-                finer = next_mesh(meshed, answer.setup, errors / accuracy, most)
-            if finer is None:
-                return _stopped(answer, "max_unknowns", f"at max_unknowns = {most:,} under [mesh]")
-            meshed = finer
-        elif course[-1].at_load_edge:
+        grows = growth.keeps_growing(course, answer.setup.singular_distance)
+        if grows and course[-1].at_load_edge:
             answer = answer.judged(measure, singular=True)
             return replace(answer, stopped="load_edge", notes=(SHEARED,))
-        else:  # singular after all, so prove the same mesh without it
-            answer = answer.judged(measure, singular=True)
-            growing, worst, clear = [*growing, course[-1].point], [], []
+        if grows:  # singular after all, so judge the same mesh without it
+            growing, steps, worst, clear = [*growing, course[-1].point], steps[:-1], [], []
+            findings = analysis.without(growing, meshed.part, findings)
+            continue
 
+        if errors.max() <= accuracy:
+            return replace(answer, converged=True)
         if len(steps) > ROUNDS:
             return _stopped(answer, "rounds", f"after {ROUNDS} rounds")
+        with stages("Refining"):
+            finer = next_mesh(meshed, answer.setup, assessment, errors / accuracy, most)
+        if finer is None:
+            return _stopped(answer, "max_unknowns", f"at max_unknowns = {most:,} under [mesh]")
+        meshed = finer
         del analysis.solver  # the next factorisation needs the room
         try:
             analysis = Analysis(study.model, meshed.part, stages, growing)

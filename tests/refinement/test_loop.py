@@ -1,5 +1,6 @@
 import gc
 import weakref
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -91,8 +92,9 @@ def test_a_peak_that_settles_on_a_support_is_not_singular():
     assert result.worst.stress_mpa == pytest.approx(exact, rel=0.01)
 
 
-def test_a_shallow_inner_corner_is_found_to_be_singular():
+def test_a_shallow_inner_corner_is_found_to_be_singular(monkeypatch):
     """At 25° it is too shallow to be told from a facet by its angle."""
+    monkeypatch.setattr(analysis, "Solver", solver := Mock(wraps=analysis.Solver))
     box = grids.bricks([0, 30, 60], [0, 2], [0, 6], 3)
     slope = np.tan(np.radians(25))
     part = grids.warped(box, lambda x, y, z: (x, y, z * (1 + slope * (30 - x).clip(0) / 6)))
@@ -102,6 +104,19 @@ def test_a_shallow_inner_corner_is_found_to_be_singular():
     assert result.singular and result.converged
     assert result.worst.hot_spot[::2] == pytest.approx((30, 6), abs=0.1)
     assert result.worst_clear.stress_mpa < 0.9 * result.worst.stress_mpa
+    meshes = {step.unknowns for step in result.convergence}
+    assert solver.call_count == len(meshes) == len(result.convergence)
+
+
+def test_a_sheared_patch_that_stops_abruptly_is_singular():
+    half = {"box": [[20, -1, 9.9], [40, 11, 11]]}
+    drag = {"force": "1 kN", "direction": [1, 0, 0], "where": half}
+    base = {"where": {"plane": "zmin"}, "kind": "elastic", "stiffness": "1000 kN/mm"}
+
+    result = run(load=None, force=drag, support=base, stress={"singular_distance": 5})
+
+    assert result.singular and not result.converged and result.stopped == "load_edge"
+    assert min(abs(result.worst.hot_spot[0] - edge) for edge in (20, 40)) < 0.5
 
 
 def test_a_patch_far_smaller_than_the_elements_is_felt():
@@ -144,20 +159,20 @@ def test_quick_does_not_refine():
     assert not result.converged and not result.convergence and result.discretisation_error is None
 
 
-def assert_stopped(result, why):
+def assert_stopped(result, cause, why):
     start = studies.run()
     assert result.proven and not result.converged and result.discretisation_error > 0.02
     assert (result.unknowns, result.worst) == (start.unknowns, start.worst)
-    assert any(why in note for note in result.notes)
+    assert result.stopped == cause and any(why in note for note in result.notes)
 
 
 def test_the_last_answer_stands_at_max_unknowns():
-    assert_stopped(run(mesh={"max_unknowns": 2000}), "max_unknowns")
+    assert_stopped(run(mesh={"max_unknowns": 2000}), "max_unknowns", "max_unknowns = 2,000")
 
 
 def test_the_last_answer_stands_at_the_last_round(monkeypatch):
     monkeypatch.setattr(refinement, "ROUNDS", 0)
-    assert_stopped(run(), "rounds")
+    assert_stopped(run(), "rounds", "after 0 rounds")
 
 
 @pytest.mark.parametrize("error", [TooLargeError, MemoryError])
@@ -166,7 +181,7 @@ def test_the_last_answer_stands_when_memory_runs_out(monkeypatch, error):
         raise error
 
     monkeypatch.setattr(refinement, "Analysis", fail)
-    assert_stopped(run(), "for lack of memory")
+    assert_stopped(run(), "memory", "for lack of memory")
 
 
 def test_one_factorisation_is_alive_at_a_time(monkeypatch):

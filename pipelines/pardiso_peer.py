@@ -17,9 +17,9 @@ from scipy.sparse import bsr_array, csr_array, triu
 import lightweight
 from lightweight.fem.assembly import assemble
 from lightweight.fem.solver import pushes
-from lightweight.fem.threads import each
 from lightweight.progress import Stages
 from lightweight.surface import prepare
+from lightweight.threads import each
 from lightweight.workflow.geometry import starting_mesh
 
 BLOCK = 256

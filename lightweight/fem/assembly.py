@@ -6,9 +6,9 @@ import numpy as np
 from scipy.sparse import bsr_array, csr_array
 
 from lightweight.arrays import Floats, Indices
-from lightweight.fem.threads import each
 from lightweight.lanes import kernel
 from lightweight.shapes import EXTRAPOLATE, GAUSS_GRADIENTS
+from lightweight.threads import each
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,9 +12,9 @@ from lightweight.errors import SolverError
 from lightweight.fem.assembly import Matrices
 from lightweight.fem.lapack import LOWER, PLAIN, RIGHT, TRANSPOSED, lauum, potrf, syrk, trmm, trtri
 from lightweight.fem.ordering import Tree
-from lightweight.fem.threads import blas_threads, each
 from lightweight.lanes import kernel
 from lightweight.progress import Advance
+from lightweight.threads import blas_threads, each
 
 
 def scratch_bytes(tree: Tree) -> int:

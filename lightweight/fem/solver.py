@@ -16,10 +16,10 @@ from lightweight.fem.assembly import assemble
 from lightweight.fem.factor import factorise, scratch_bytes
 from lightweight.fem.ordering import Tree, dissect
 from lightweight.fem.substitution import substitute
-from lightweight.fem.threads import each
 from lightweight.lanes import NARROW, VECTOR_BYTES, WIDE
 from lightweight.model import Structure
 from lightweight.progress import Stages
+from lightweight.threads import each
 
 BALANCE_TOLERANCE = 1e-3  # rounding reaches this on a cantilever some 1,500 times as long as thick
 _LARGEST_COPY = 2e9  # bytes

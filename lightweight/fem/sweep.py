@@ -11,13 +11,13 @@ from lightweight.arrays import Floats, Indices
 from lightweight.fem import stress
 from lightweight.fem.directions import frames, outlines, search
 from lightweight.fem.solver import Solver, pushes
-from lightweight.fem.threads import each
 from lightweight.lanes import HALF, NARROW, VECTOR_BYTES
 from lightweight.model import criteria
 from lightweight.model.findings import CLEAR_STRESS, DEFLECTION, MEASURES, STRESS, Peak
 from lightweight.model.positions import Positions
 from lightweight.progress import Advance, ignore
 from lightweight.surface import Setup
+from lightweight.threads import each
 
 BLOCK = 64  # positions solved together; a wider block loads more of the tree
 

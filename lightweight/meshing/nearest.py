@@ -6,6 +6,9 @@ import numpy as np
 
 from lightweight.arrays import Floats, Indices
 from lightweight.meshing.simplices import normals
+from lightweight.threads import each
+
+_SHARE = 1024  # queries that one thread takes at a time
 
 
 class Found(NamedTuple):
@@ -58,7 +61,9 @@ class Tree:
         queries, found = np.zeros((len(points), 6)), np.zeros((len(points), 4))
         queries[:, :3], queries[:, 3:] = points, 0 if facing is None else facing
         found[:, 0], found[:, 1] = reach, -1
-        search(self._boxes, np.ascontiguousarray(self._items), queries, spans, found)
+        tree = self._boxes, np.ascontiguousarray(self._items)
+        shares = [slice(start, start + _SHARE) for start in range(0, len(points), _SHARE)]
+        each(lambda rows: search(*tree, queries[rows], spans[rows], found[rows]), shares)
 
         rank = found[:, 1].astype(int)
         weights = np.column_stack([1 - found[:, 2] - found[:, 3], found[:, 2:]])

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from lightweight import threads
 from lightweight.arrays import Floats, unit
-from lightweight.fem import threads
 from lightweight.report.raster import Raster
 from lightweight.report.scene import BANDS, INK, MUTED, Fill, Map, Mark, Patch, Scene, View
 

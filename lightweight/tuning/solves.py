@@ -7,11 +7,11 @@ from os import PathLike
 from lightweight import screening
 from lightweight.batch.entry import Source
 from lightweight.errors import InputError, StudyError
-from lightweight.fem.threads import blas_threads
 from lightweight.progress import Listener, Stages, ignore
 from lightweight.screening import adaptive, prior, thesis
 from lightweight.screening.comparison import NEARLY
 from lightweight.study import Study, as_study
+from lightweight.threads import blas_threads
 from lightweight.tuning.bench import PATIENCE, Bench, summary
 from lightweight.tuning.history import Trial, Tuned, Values, opened
 from lightweight.tuning.plots import plot_search

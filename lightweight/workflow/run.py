@@ -5,10 +5,10 @@ from os import PathLike
 from pathlib import Path
 
 from lightweight import report, results, screening
-from lightweight.fem.threads import blas_threads, side_by_side
 from lightweight.progress import Listener, Stages, ignore
 from lightweight.results import Result, store
 from lightweight.study import Study, as_study
+from lightweight.threads import blas_threads, side_by_side
 from lightweight.workflow import extensions
 from lightweight.workflow.analysis import Analysis
 from lightweight.workflow.external import run_external

@@ -37,3 +37,8 @@ class Findings:
         """The solved peaks of one measure, the worst first."""
         found = [peak for (kind, _), peak in self.peaks.items() if kind == measure]
         return sorted(found, key=lambda peak: (-peak.value, peak.position))
+
+    @property
+    def worst_moving(self) -> float:
+        """MPa: the worst stress with the moving force, which the constant loads alone may pass."""
+        return next(peak.value for peak in self.ranked(STRESS) if peak.position != NO_POSITION)

@@ -48,9 +48,15 @@ class Trial:
 
 class Ledger:
     def __init__(
-        self, oracle: StressOracle, budget: int, advance: Advance, earlier: Iterable[Trial]
+        self,
+        oracle: StressOracle,
+        budget: int,
+        advance: Advance,
+        earlier: Iterable[Trial],
+        enough: float,
     ) -> None:
         self._oracle, self.budget, self._advance = oracle, budget, advance
+        self._enough = enough
         self._pushed: dict[int, list[Floats]] = {}
         self._cost: list[int] = []
         self.trials: list[Trial] = []
@@ -60,7 +66,7 @@ class Ledger:
 
     @property
     def remaining(self) -> int:
-        return self.budget - self.solves
+        return 0 if (self.stresses >= self._enough).any() else self.budget - self.solves
 
     @property
     def best(self) -> float:

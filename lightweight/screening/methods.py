@@ -1,5 +1,6 @@
 """Screening, by the method that the settings choose."""
 
+import math
 from collections.abc import Iterable
 
 from lightweight.arrays import Mask
@@ -29,16 +30,18 @@ def screen(
     budget: int | None = None,
     advance: Advance = ignore,
     earlier: Iterable[Trial] = (),
+    enough: float = math.inf,
 ) -> Screened:
     """Look for the worst position in at most `budget` solves. The same answers give the same asks.
 
     `counted` marks the nodes whose stress counts, for an oracle that returns stress fields.
     A search resumes from its `earlier` trials, which are asked again in place of the design.
+    It ends with the first batch that finds a stress of `enough`.
     """
     check_budget(budget)
     if settings.is_thesis:
         k, m = sizes(settings, budget)
-        return thesis(positions, Ledger(oracle, k + m, advance, earlier), settings, k)
+        return thesis(positions, Ledger(oracle, k + m, advance, earlier, enough), settings, k)
     solves = min((n for n in (budget, settings.solves) if n is not None), default=SOLVES)
-    ledger = Ledger(oracle, solves, advance, earlier)
+    ledger = Ledger(oracle, solves, advance, earlier, enough)
     return adaptive(positions, oracle, Fields(criterion, counted), ledger, settings)

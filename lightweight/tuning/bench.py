@@ -10,7 +10,6 @@ import numpy as np
 from lightweight import screening
 from lightweight.arrays import Floats, Indices
 from lightweight.fem.oracle import FemOracle
-from lightweight.model.findings import NO_POSITION, STRESS
 from lightweight.model.oracle import Responses, StressOracle
 from lightweight.model.positions import Positions
 from lightweight.progress import Stages
@@ -32,7 +31,7 @@ class Bench:
         positions, findings = analysis.positions, analysis.prove()
         assert positions is not None
         self._positions, self._structure = positions, analysis.setup.structure
-        self.worst = next(p.value for p in findings.ranked(STRESS) if p.position != NO_POSITION)
+        self.worst = findings.worst_moving
         own = FemOracle(analysis.setup, analysis.solver, positions)
         self._oracle = own if study.solver.name == "lightweight" else _Forward(own)
         self._pushes = _Pushes(own, positions, findings.danger[: len(positions)])
@@ -51,11 +50,10 @@ class Bench:
             attempts = [replace(settings, m=max(most - least, 0))]
         else:
             attempts = [settings, replace(settings, solves=most)]
+        given = self._positions, oracle, structure.criterion, structure.counted
+        enough = NEARLY * self.goal(settings)
         for attempt in attempts:
-            screened = screening.screen(
-                self._positions, oracle, structure.criterion, structure.counted, attempt
-            )
-            if solves := screened.solves_to_reach(NEARLY * self.goal(settings)):
+            if solves := screening.screen(*given, attempt, enough=enough).solves_to_reach(enough):
                 return max(solves, least)
         return None
 

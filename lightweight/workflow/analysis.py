@@ -52,7 +52,11 @@ class Analysis:
         return screened, self._with_constant(witness.findings(self.positions, screened))
 
     def screened(
-        self, settings: screening.Settings, budget: int | None, oracle: StressOracle | None = None
+        self,
+        settings: screening.Settings,
+        budget: int | None,
+        oracle: StressOracle | None = None,
+        enough: float = np.inf,
     ) -> screening.Screened | None:
         """Screening's own account, for when a proof gives the findings."""
         if self.positions is None:
@@ -61,7 +65,7 @@ class Analysis:
         criterion, counted = self.setup.structure.criterion, self.setup.structure.counted
         with self.stages("Screening") as advance:
             return screening.screen(
-                self.positions, oracle, criterion, counted, settings, budget, advance
+                self.positions, oracle, criterion, counted, settings, budget, advance, enough=enough
             )
 
     def prove(self) -> Findings:

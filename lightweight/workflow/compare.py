@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -11,11 +12,20 @@ from lightweight import screening
 from lightweight.arrays import Floats
 from lightweight.errors import StudyError
 from lightweight.fem.sweep import Sweep
-from lightweight.model.findings import NO_POSITION, STRESS
+from lightweight.model.findings import STRESS
 from lightweight.progress import Listener, Stages, ignore
 from lightweight.report import comparison as report
-from lightweight.screening.comparison import NEARLY, OURS, Comparison, adaptive_row, thesis_rows
+from lightweight.screening.comparison import (
+    NEARLY,
+    OURS,
+    TIED,
+    Comparison,
+    Row,
+    adaptive_row,
+    thesis_rows,
+)
 from lightweight.study import Study, as_study
+from lightweight.threads import blas_threads, side_by_side
 from lightweight.workflow.analysis import Analysis
 from lightweight.workflow.geometry import starting_mesh
 from lightweight.workflow.output import check_folder
@@ -44,8 +54,9 @@ def compare(
     if out is not None:
         check_folder(Path(out), report.FILES, study.part)
     stages = Stages(progress)
-    analysis = Analysis(study.model, starting_mesh(study, stages).part, stages)
-    comparison = compared(analysis, study.screening, selectors)
+    with blas_threads(1):
+        analysis = Analysis(study.model, starting_mesh(study, stages).part, stages)
+        comparison = compared(analysis, study.screening, selectors)
     if out is not None:
         with stages("Writing"):
             report.save(comparison, Path(out), study.name)
@@ -68,16 +79,24 @@ def compared(
     positions = analysis.positions
     assert positions is not None
     peaks, worst = _truth(analysis)
-    ours = screening.Settings(seed=settings.seed) if settings.is_thesis else settings
-    for budget in (None, PATIENCE):
-        screened = analysis.screened(ours, budget)
+    usual = screening.Settings(seed=settings.seed)
+    ours, theirs = (usual, settings) if settings.is_thesis else (settings, usual)
+    with analysis.stages("Comparing") as advance:
+        row, rows = side_by_side(
+            partial(_our_row, analysis, ours, peaks, worst),
+            partial(thesis_rows, positions, peaks, worst, theirs, selectors, advance),
+        )
+    return Comparison(positions.points, peaks, worst, (*rows, row))
+
+
+def _our_row(analysis: Analysis, settings: screening.Settings, peaks: Floats, worst: float) -> Row:
+    settled = max(TIED * peaks.max(), NEARLY * worst)  # no count changes after this is seen
+    for budget, enough in ((None, math.inf), (PATIENCE, settled)):
+        screened = analysis.screened(settings, budget, enough=enough)
         assert screened is not None
         if math.isfinite((row := adaptive_row(screened, peaks, worst)).m):
             break
-    theirs = settings if settings.is_thesis else screening.Settings(seed=settings.seed)
-    with analysis.stages("Comparing") as advance:
-        rows = thesis_rows(positions, peaks, worst, theirs, selectors, advance)
-    return Comparison(positions.points, peaks, worst, (*rows, row))
+    return row
 
 
 def _truth(analysis: Analysis) -> tuple[Floats, float]:
@@ -87,10 +106,9 @@ def _truth(analysis: Analysis) -> tuple[Floats, float]:
     """
     positions, findings = analysis.positions, analysis.prove()
     assert positions is not None
-    worst = next(p.value for p in findings.ranked(STRESS) if p.position != NO_POSITION)
     peaks, loose = np.array(findings.danger[: len(positions)]), positions.freedom > 1
     sweep = Sweep(analysis.setup, analysis.solver)
     while len(leaders := np.flatnonzero(loose & (peaks >= NEARLY * peaks.max()))):
         for peak in sweep.exact(positions, {i: {STRESS} for i in leaders.tolist()}).values():
             peaks[peak.position], loose[peak.position] = peak.value, False
-    return peaks, worst
+    return peaks, findings.worst_moving

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from lightweight import screening
 from lightweight.errors import StudyError
+from lightweight.model import Criterion
 from tests import studies
 from tests.screening.fakes import Lookup, bump, grid, screen
 
@@ -79,3 +80,17 @@ def test_the_keys_choose_the_method():
 def test_bad_settings_name_the_cause(keys, words):
     with pytest.raises(StudyError, match=words):
         studies.study(screening=keys)
+
+
+@pytest.mark.parametrize("method", [{}, {"selector": "greedy"}])
+def test_enough_ends_a_search_without_changing_it(method):
+    positions, settings = grid(20, 20), screening.Settings(**method)
+    given = positions, Lookup(bump(positions)), Criterion(), np.ones(1, bool), settings
+    whole = screening.screen(*given)
+
+    cut = screening.screen(*given, enough=(enough := whole.stresses[:8].max()))
+
+    assert cut.solves < whole.solves and cut.solves_to_reach(enough) == whole.solves_to_reach(
+        enough
+    )
+    assert cut.positions.tolist() == whole.positions[: cut.solves].tolist()

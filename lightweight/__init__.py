@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from lightweight.workflow.export import export
     from lightweight.workflow.run import run
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "LightweightError",

@@ -167,7 +167,9 @@ def _separator(head: list[str]) -> str:
         # Spaces divide only a table of numbers. Elsewhere they belong to names.
         if separator == " " and not any(is_number(row.cell(0)) for row in sample):
             continue
-        if sample and _usual_width([row.width for row in sample]) > 1:
+        widths = [row.width for row in sample]
+        stray = len(widths) - widths.count(1) == 1 < len(widths)  # in one line, as in a remark
+        if widths and not stray and _usual_width(widths) > 1:
             return separator
     # Most rows may fill only their first cell.
     return next((separator for separator in "\t;" if "".join(head).count(separator) > 1), ",")

@@ -50,7 +50,8 @@ def cad_study(suffix, large, refine):
     else:
         facets = tessellate(shape)
         trimesh.Trimesh(facets.vertices, facets.triangles).export(f"{name}.stl")
-    mesh = {"refine": refine} | ({"size": 1.5} if large and not refine else {})
+    finer = {"accuracy": 0.004} if refine else {"size": 1.5}
+    mesh = {"refine": refine} | (finer if large else {})
     write_study(HERE, name, f"{name}.{suffix}", CLAMP, mesh, radius=6)
     return f"{name}.toml"
 

@@ -90,6 +90,13 @@ def test_a_faulty_file_is_explained(saved, text, message):
         read_pool(saved(text))
 
 
+@pytest.mark.parametrize("mark", "\t;|")
+def test_another_separator_in_one_remark_is_text(saved, mark):
+    table = read_table(saved(f"part,note\na.stl,this{mark}that\nb.stl,none\n"))
+
+    assert [row.cell(1) for row in table.rows] == ["note", f"this{mark}that", "none"]
+
+
 def test_a_table_of_words_keeps_its_spaces_and_pads_short_rows(saved):
     table = read_table(saved("Monday's jobs\n\nstudy;force;name\nmy part.toml;2\nb.toml;3\n"))
 

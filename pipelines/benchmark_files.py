@@ -22,7 +22,8 @@ TRIMESH = "import trimesh; assert trimesh.load_mesh(path).is_volume"
 MESHIO = "import meshio; meshio.read(path)"
 MESH = f"""{READ}; from lightweight.meshing import mesh
 made = mesh(part); print(made.size, len(made.part.elements))"""
-NETGEN = """from netgen import occ
+NETGEN = """import shutil; from netgen import occ
+path = shutil.copy(path, "part.step")  # it knows no suffix in capitals
 made = occ.OCCGeometry(path).GenerateMesh(maxh=size, curvaturesafety=1.27, segmentsperedge=0.4,
     minh=size / 4, grading=0.7, closeedgefac=None)
 made.SecondOrder(); print(len(made.Elements3D()))"""

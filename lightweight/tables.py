@@ -168,7 +168,8 @@ def _separator(head: list[str]) -> str:
         if separator == " " and not any(is_number(row.cell(0)) for row in sample):
             continue
         widths = [row.width for row in sample]
-        stray = len(widths) - widths.count(1) == 1 < len(widths)  # in one line, as in a remark
+        divided = sum(width > 1 for width in widths)
+        stray = divided == 1 and len(widths) > 1  # in one line, as in a remark
         if widths and not stray and _usual_width(widths) > 1:
             return separator
     # Most rows may fill only their first cell.

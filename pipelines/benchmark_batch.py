@@ -18,10 +18,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import meshio
 import numpy as np
 import psutil
 import tomli_w
+from benchmark_speed import save_mesh
 
 import lightweight
 from lightweight import io
@@ -50,7 +50,7 @@ def generate(folder, count):
     folder.mkdir()
     for i in range(count):
         part = SHAPES[i % len(SHAPES)](*rng.uniform([20, 12, 4], [35, 22, 8]))
-        meshio.write(folder / f"{i:04}.vtu", meshio.Mesh(part.nodes, [("tetra10", part.elements)]))
+        save_mesh(part, folder / f"{i:04}.vtu")
     return sorted(folder.iterdir())
 
 

@@ -4,8 +4,6 @@ With no argument, it writes a large file of each kind, and reads it. With parts,
 Times are CPU seconds in a new process, with its children, and with the imports that the job needs.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -13,6 +11,7 @@ from pathlib import Path
 import meshio
 import numpy as np
 import trimesh
+from benchmark_parts import timed
 
 from lightweight.part import compact
 from lightweight.samples.grids import block
@@ -32,16 +31,11 @@ print(len(pytetwild.tetrahedralize(surface.vertices.copy(), surface.faces.astype
     edge_length_abs=size, stop_energy=15, num_opt_iter=10, num_threads=1)[1]))"""
 
 
-def timed(code, path, folder, size=None):
+def run(code, path, folder, size=None):
     """CPU seconds, and the words of the last line printed."""
-    start = sum(os.times()[2:4])
-    said = subprocess.check_output(
-        [sys.executable, "-c", f"path, size = {str(path)!r}, {size}\n{code}"],
-        cwd=folder,
-        env=os.environ | {"LIGHTWEIGHT_CACHE": str(folder), "OPENBLAS_NUM_THREADS": "1"},
-        text=True,
-    )
-    return sum(os.times()[2:4]) - start, said.strip().rpartition("\n")[2].split()
+    program = f"path, size = {str(path)!r}, {size}\n{code}"
+    _, seconds, said = timed(sys.executable, "-c", program, cwd=folder)
+    return seconds, said.strip().rpartition("\n")[2].split()
 
 
 def reading(folder):
@@ -59,17 +53,17 @@ def reading(folder):
         else:
             solid.write(path, file_format="gmsh" if suffix == "msh" else None)
             count, peer = len(cells), MESHIO
-        ours, theirs = (timed(code, path, folder)[0] for code in (READ, peer))
+        ours, theirs = (run(code, path, folder)[0] for code in (READ, peer))
         print(f"| `.{suffix}` | {count:,} | {ours:.1f} | {theirs:.1f} |", flush=True)
 
 
 def meshing(folder, paths):
     print("| file | ours | elements | peer | its time | its elements |\n|---|---|---|---|---|---|")
     for path in paths:
-        ours, (size, count) = timed(MESH, path, folder)
+        ours, (size, count) = run(MESH, path, folder)
         step = path.suffix.lower() in (".step", ".stp")
         name, code = ("Netgen", NETGEN) if step else ("fTetWild", FTETWILD)
-        theirs, (made,) = timed(code, path, folder, size)
+        theirs, (made,) = run(code, path, folder, size)
         row = f"{ours:.1f} | {int(count):,} | {name} | {theirs:.1f} | {int(made):,}"
         print(f"| {path.name} | {row} |", flush=True)
 

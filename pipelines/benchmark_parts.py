@@ -56,8 +56,8 @@ def tables_of(part: str, folder: Path) -> dict:
     return tables | {"part": str(folder.resolve() / part)}
 
 
-def timed(*command: str | Path, cwd: Path) -> tuple[float, float]:
-    """Wall and CPU seconds."""
+def timed(*command: str | Path, cwd: Path) -> tuple[float, float, str]:
+    """Wall and CPU seconds on one thread, and the output."""
 
     def clocks() -> tuple[float, float]:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -69,7 +69,7 @@ def timed(*command: str | Path, cwd: Path) -> tuple[float, float]:
     after = clocks()
     if done.returncode or "*ERROR" in done.stdout:
         raise RuntimeError(f"{command} failed:\n{(done.stdout + done.stderr)[-2000:]}")
-    return round(after[0] - before[0], 2), round(after[1] - before[1], 2)
+    return round(after[0] - before[0], 2), round(after[1] - before[1], 2), done.stdout
 
 
 def measure(part: str, folder: Path) -> dict:

@@ -42,6 +42,6 @@ class Lookup:
         return Responses(self.peaks[positions])
 
 
-def screen(positions, oracle, budget=None, **settings):
-    chosen = screening.Settings(**settings)
-    return screening.screen(positions, oracle, Criterion(), np.ones(1, bool), chosen, budget)
+def screen(positions, oracle, budget=None, enough=np.inf, **settings):
+    chosen, counted = screening.Settings(**settings), np.ones(1, bool)
+    return screening.screen(positions, oracle, Criterion(), counted, chosen, budget, enough=enough)

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from lightweight import screening
 from lightweight.errors import StudyError
-from lightweight.model import Criterion
 from tests import studies
 from tests.screening.fakes import Lookup, bump, grid, screen
 
@@ -84,13 +83,12 @@ def test_bad_settings_name_the_cause(keys, words):
 
 @pytest.mark.parametrize("method", [{}, {"selector": "greedy"}])
 def test_enough_ends_a_search_without_changing_it(method):
-    positions, settings = grid(20, 20), screening.Settings(**method)
-    given = positions, Lookup(bump(positions)), Criterion(), np.ones(1, bool), settings
-    whole = screening.screen(*given)
+    positions = grid(20, 20)
+    whole = screen(positions, Lookup(bump(positions)), **method)
+    enough = whole.stresses[:8].max()
 
-    cut = screening.screen(*given, enough=(enough := whole.stresses[:8].max()))
+    cut = screen(positions, Lookup(bump(positions)), enough=enough, **method)
 
-    assert cut.solves < whole.solves and cut.solves_to_reach(enough) == whole.solves_to_reach(
-        enough
-    )
+    assert cut.solves < whole.solves
+    assert cut.solves_to_reach(enough) == whole.solves_to_reach(enough)
     assert cut.positions.tolist() == whole.positions[: cut.solves].tolist()

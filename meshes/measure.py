@@ -1,6 +1,8 @@
 """Mesh each file at default settings, and print a table: python meshes/measure.py FILE..."""
 
+import os
 import sys
+import tempfile
 from pathlib import Path
 
 from lightweight.io import read_part
@@ -21,4 +23,6 @@ def main(paths):
 
 
 if __name__ == "__main__":
-    main(map(Path, sys.argv[1:]))
+    with tempfile.TemporaryDirectory() as empty:
+        os.environ.setdefault("LIGHTWEIGHT_CACHE", empty)
+        main(map(Path, sys.argv[1:]))

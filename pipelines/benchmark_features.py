@@ -3,8 +3,8 @@
     python pipelines/benchmark_features.py
     python pipelines/benchmark_features.py --only design export --small
 
-Nothing was tuned on these inputs. A command is timed as a whole process. A call is timed once its
-libraries are loaded, as in a notebook. Each starts with an empty mesh cache and output folder.
+A command is timed as a whole process. A call is timed once its libraries are loaded, as in a
+notebook. Each starts with an empty mesh cache and output folder.
 """
 
 import argparse

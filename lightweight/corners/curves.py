@@ -26,7 +26,7 @@ DISTORTED = 0.3  # of its mean: where the Jacobian falls below this, the own gra
 def in_curves(setup: Setup, smooth: Mask) -> Indices:
     """The sides of those smooth nodes that lie in a concave curve, a sliver or a joint."""
     part, nodes = setup.structure.part, setup.structure.sides.node
-    chosen = setup.boundary.concavity * part.spacing > CURVED
+    chosen = setup.boundary.turns > CURVED
     chosen[part.elements[soundness(part) < 0.5]] = True
     chosen[nodes[len(chosen) :]] = True
     return np.flatnonzero((smooth & chosen)[nodes])

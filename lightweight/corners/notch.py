@@ -14,7 +14,7 @@ from lightweight.corners.walls import Walls, curvatures, stations
 from lightweight.fem.points import gradients, locate
 from lightweight.fem.stress_map import StressMap
 from lightweight.geometry.measures import dot, norm
-from lightweight.model.material import STRAIN
+from lightweight.model.material import component
 from lightweight.part import Part
 from lightweight.surface import Setup
 
@@ -49,8 +49,8 @@ def notch_readings(setup: Setup, walls: Walls, corners: SharpCorners, rank: Indi
 
     # Each is (q, samples, 6): a component of the stress at a sample, as weights on its tensor.
     along = np.broadcast_to(axes[:, None, 2], radial.shape)
-    rr, rt = _component(radial, radial), _component(radial, hoop)
-    stretch = _component(along, along) - poisson[own, None, None] * (rr + _component(hoop, hoop))
+    rr, rt = component(radial, radial), component(radial, hoop)
+    stretch = component(along, along) - poisson[own, None, None] * (rr + component(hoop, hoop))
     bowed = sector[:, None] * curvatures(walls.boundary, corners.sides[side])
     bowed *= np.minimum(1, CURVED / norm(bowed).clip(1e-300))[:, None]
     inward, sideways = (np.einsum("qi,qsi->qs", bowed, axis) for axis in (radial, hoop))
@@ -61,7 +61,7 @@ def notch_readings(setup: Setup, walls: Walls, corners: SharpCorners, rank: Indi
     )
     # Each is (q, points, samples, 6): what a sample adds to a component in the fillet.
     tt = np.einsum("qpsk,kqsc->qpsc", table[..., :2], [rr, rt])
-    tz = np.einsum("kqps,kqsc->qpsc", shear, [_component(radial, along), _component(hoop, along)])
+    tz = np.einsum("kqps,kqsc->qpsc", shear, [component(radial, along), component(hoop, along)])
     around = part.material_of[elements].reshape(len(side), -1)
     felt = structure.laws[np.where(young[around] < young[own, None], around, own[:, None])]
     tt, tz = ((x.swapaxes(1, 2) @ felt).swapaxes(1, 2) for x in (tt, tz))
@@ -114,11 +114,6 @@ def _turned(axes: Floats, angles: Floats) -> tuple[Floats, Floats]:
     return cos * x + sin * y, cos * y - sin * x
 
 
-def _component(a: Floats, b: Floats) -> Floats:
-    """(..., 6): the weights that give a·σ·b from a stress σ."""
-    return (a[..., :, None] * b[..., None, :]).reshape(*a.shape[:-1], 9) @ STRAIN.reshape(6, 9).T
-
-
 def _tensor(a: Floats, b: Floats) -> Floats:
     """(..., 6): the symmetric part of a ⊗ b, as a stress."""
-    return _component(a, b) * [1, 1, 1, 0.5, 0.5, 0.5]
+    return component(a, b) * [1, 1, 1, 0.5, 0.5, 0.5]

@@ -5,7 +5,7 @@ thickness from the place, and extrapolated to it. There the singular field has d
 result is that of statics and does not depend on the mesh.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from lightweight.corners.walls import NODE_WEIGHTS, Walls, along_sides, curvatur
 from lightweight.fem.points import gradients, locate
 from lightweight.fem.stress_map import StressMap
 from lightweight.geometry.measures import dot
+from lightweight.model.material import component
 from lightweight.surface import Setup
 
 ZONE = 0.4  # of the wall: the stress at the nodes this near to a rim is the singular field's
@@ -37,11 +38,12 @@ class Lines:
     starts: Floats  # (p, 2, 3)
     spans: Floats  # (p, 2, 3)
     factors: Floats  # (p, 2)
+    surface: Floats  # (p, 3) the normal where a line only stands for the surface, and else 0
 
     @classmethod
     def single(cls, at: Floats, scale: Floats, starts: Floats, spans: Floats) -> "Lines":
         starts, spans = (np.stack([vectors] * 2, axis=1) for vectors in (starts, spans))
-        return cls(at, scale, starts, spans, np.full((len(at), 2), 0.5))
+        return cls(at, scale, starts, spans, np.full((len(at), 2), 0.5), np.zeros_like(at))
 
     def __add__(self, other: "Lines") -> "Lines":
         names = [field.name for field in fields(self)]
@@ -90,14 +92,16 @@ class Flanks:
         alike = dot(normals[:, 0], normals[:, 1]) > 0.9
         alike &= depth.max(axis=1) < 1.5 * depth.min(axis=1)
         factors = np.where(alike[:, None], [2.0, -1.0], [1.0, 0.0])
-        return Lines(self.points, offset, starts, -normals * depth[..., None], factors)
+        spans = -normals * depth[..., None]
+        return Lines(self.points, offset, starts, spans, factors, np.zeros_like(self.points))
 
     def borders(self, walls: Walls, offset: Floats) -> Lines:
         """The surface stress where the zone ends, unless another singular place is nearer."""
         feet, normals = walls.nearest_free(self.points + ZONE * offset[:, None] * self.away)
         kept = walls.from_singular(feet) > 0.8 * ZONE * offset
         spans = -1e-3 * offset[:, None] * normals
-        return Lines.single(self.points[kept], offset[kept], feet[kept], spans[kept])
+        lines = Lines.single(self.points[kept], offset[kept], feet[kept], spans[kept])
+        return replace(lines, surface=normals[kept])
 
 
 def at_rims(walls: Walls, sides: Indices, shares: Floats) -> tuple[Lines, Floats]:
@@ -151,7 +155,7 @@ def _offset(walls: Walls, wall: Floats, extent: Floats) -> Floats:
 
 
 def section_readings(setup: Setup, lines: Lines, rank: Indices) -> Readings:
-    part, count = setup.structure.part, len(lines.at)
+    structure, part, count = setup.structure, setup.structure.part, len(lines.at)
     samples = lines.starts[:, :, None] + _DEPTHS[:, None] * lines.spans[:, :, None]
     elements, weights = locate(part, samples.reshape(-1, 3))
     # Where the two lines lie in different materials, the nearer one stands alone.
@@ -160,9 +164,9 @@ def section_readings(setup: Setup, lines: Lines, rank: Indices) -> Readings:
     shares = (factors[:, :, None] * _AT_SURFACE).reshape(-1, 1, 1)
     slopes = (shares * gradients(setup.mapping[1], elements, weights)).reshape(count, -1, 3)
     nodes = rank[part.elements[elements]].reshape(count, -1)
-    field = StressMap.of_sums(
-        np.arange(count), nodes, slopes, setup.structure.weighted_laws, material
-    )
+    laws = _in_plane_stress(structure.laws[material], lines.surface)
+    laws = structure.weightings[material] @ laws
+    field = StressMap.of_sums(np.arange(count), nodes, slopes, laws, np.arange(count))
     # The elements at the surface set the error, since they carry the bending stress.
     first = slice(None, None, len(_DEPTHS))
     elements, samples = (
@@ -170,3 +174,14 @@ def section_readings(setup: Setup, lines: Lines, rank: Indices) -> Readings:
         samples.reshape(count, -1, 3)[:, first],
     )
     return Readings(field, lines.at, lines.scale, elements, samples, material)
+
+
+def _in_plane_stress(laws: Floats, normals: Floats) -> Floats:
+    """The (p, 6, 6) laws with no stress along the (p, 3) normals. A zero normal changes nothing.
+
+    Beside a clamp, elements show a stress across the free surface that the part does not have.
+    """
+    across = component(normals, normals)
+    stress = np.einsum("pab,pb->pa", laws, across)
+    stiffness = (across * stress).sum(axis=1).clip(1e-300)
+    return laws - stress[:, :, None] * stress[:, None] / stiffness[:, None, None]

@@ -19,6 +19,7 @@ BENT = 0.3  # radians along one side
 _QUARTERS = np.array([[0, 3, 5], [3, 1, 4], [5, 4, 2], [3, 4, 5]])
 NODE_WEIGHTS = np.vstack([np.eye(3), np.eye(3)[SIDES].mean(axis=1)])
 THIN = 1 / 3  # of the part's median wall: a thin spot is thinner than this
+GRAZING = 0.2  # of its length: the middle of a ray through a wall is so far from any face
 LOCKING = 12  # Elements so many times as wide as their wall is thick can hardly bend.
 
 
@@ -51,8 +52,11 @@ class Walls:
         walls = self.depth(points, -normals)
         median = np.quantile(walls, 0.5, weights=boundary.areas[faces], method="inverted_cdf")
         thin = walls < np.maximum(THIN * median, np.sqrt(2 * boundary.areas[faces]) / LOCKING)
-        ends = np.vstack([points[thin], points[thin] - walls[thin, None] * normals[thin]])
-        return ends, np.tile(walls[thin], 2)
+        points, across, walls = points[thin], -walls[thin, None] * normals[thin], walls[thin]
+        # Beside a square edge, a ray may graze the next face and leave through it. That is no wall.
+        middles = points + across / 2
+        real = norm(self.nearest_free(middles)[0] - middles) > GRAZING * walls
+        return np.vstack([points[real], (points + across)[real]]), np.tile(walls[real], 2)
 
     def from_singular(self, points: Floats) -> Floats:
         return self._singular.query(points)[0]

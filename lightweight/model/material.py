@@ -17,6 +17,12 @@ STRAIN[range(6), [0, 1, 2, 0, 1, 2], [0, 1, 2, 1, 2, 0]] = 1
 STRAIN[range(6), [0, 1, 2, 1, 2, 0], [0, 1, 2, 0, 1, 2]] = 1
 _NORMAL = np.array([1.0, 1, 1, 0, 0, 0])
 
+
+def component(a: Floats, b: Floats) -> Floats:
+    """(..., 6): the weights that give a·σ·b from a stress σ."""
+    return (a[..., :, None] * b[..., None, :]).reshape(*a.shape[:-1], 9) @ STRAIN.reshape(6, 9).T
+
+
 BodyChoice = Vector | int | str  # a point in a body, its number, or the file's name for it
 
 

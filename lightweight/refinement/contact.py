@@ -15,10 +15,14 @@ from lightweight.surface.tiles import Tiles
 COARSE = 1.25  # in a patch's widths: an element this large does not feel it
 FINE = 0.7  # and one this small does
 AT_EDGE = 0.08  # the error where the traction jumps, on elements as large as the patch's width
+REACH = 2  # elements: `jumps_at_nodes` carries a jump so far
 IN_PATCH = 0.03  # the error of contact stress alone, on such elements
 CONTACT = 2.2  # times a whole patch's peak pressure: the most stress that contact alone explains
 EXPLAINED = 0.25  # of the stress: the most estimated error that contact alone explains
 SHEARED = 0.5  # of a traction: the least that must run along the surface
+SHEAR = 3**0.5  # the von Mises stress of a unit traction along the surface
+KNIFE = np.radians(30)  # A sharper wedge explains no more than this one does.
+AROUND = 12  # So many of the nearest nodes on acute edges are looked at.
 HARDEST = 10  # times a whole patch's pressure: a mesh that shows so much has felt any patch
 SHARPEST = 4  # how many of the smallest patches are looked at
 
@@ -91,8 +95,9 @@ def under_loads(
     def at_edges(nodes: Indices, edges: Indices, widths: Floats | float) -> None:
         coarseness = sizes[nodes] / widths
         gaps = KDTree(points[edges]).query(points[nodes])[0]
-        near = (coarseness < FINE) & (gaps < 1.5 * sizes[nodes])
-        np.minimum.at(errors, nodes[near], (AT_EDGE * coarseness * stress[nodes])[near])
+        near = (coarseness < COARSE) & (gaps < REACH * sizes[nodes])
+        shares = AT_EDGE * coarseness * (coarseness / FINE).clip(1) ** 3
+        np.minimum.at(errors, nodes[near], (shares * stress[nodes])[near])
 
     for tiles in setup.constant_areas.values():
         width = setup.singular_distance
@@ -101,16 +106,32 @@ def under_loads(
     for region in setup.regions:
         nodes, areas, uncut = _under_own_patch(setup, findings, region)
         # A larger jump than the traction's own belongs to the part, as at a thin lip.
-        explained = jump[nodes] < _pressure(setup, region) / areas
+        own = SHEAR * _pressure(setup, region) / areas * _wedging(setup, nodes)
+        explained = jump[nodes] < own
         nodes, uncut = nodes[explained], uncut[explained]
         narrowness[nodes] = _narrowness(uncut)
         widths = region.radius / narrowness[nodes]
         at_edges(nodes, np.union1d(_border(region.tiles), sharp), widths)
-        plain = (errors < EXPLAINED * stress) & (boundary.concavity * sizes < 0.5)
+        plain = (errors < EXPLAINED * stress) & (boundary.turns < 0.5)
         plain = (plain & (stress < CONTACT * _pressure(setup, region)))[nodes]
         capped = IN_PATCH * (sizes[nodes] / widths) ** 2 * stress[nodes]
         np.minimum.at(errors, nodes[plain], capped[plain])
     return errors, np.minimum(raw, narrowness * errors) - errors
+
+
+def _wedging(setup: Setup, nodes: Indices) -> Floats:
+    """The stress at these nodes over the pressure that causes it, where an acute edge lies near.
+
+    A wedge of angle a with a pressure on one face has 1 / (1 - a / tan a) times that stress on the
+    other, right up to its edge (Lévy 1898). So its jumps are large too, and never shrink.
+    """
+    boundary, part = setup.boundary, setup.structure.part
+    acute = np.flatnonzero(boundary.bends > np.pi / 2)
+    angles = (np.pi - boundary.bends[acute]).clip(KNIFE).repeat(3)
+    edges = KDTree(part.nodes[boundary.side_nodes[acute].ravel()])
+    gaps, near = edges.query(part.nodes[nodes], k=AROUND)
+    gains = np.append(1 / (1 - angles / np.tan(angles)), 1)[near]
+    return np.where(gaps < REACH * part.spacing[nodes, None], gains, 1).max(axis=1)
 
 
 def _narrowness(areas: Floats) -> Floats:

@@ -37,7 +37,7 @@ GAIN = 2.1  # A jump that is a share j of the stress leaves an error of GAIN·j^
 # The error is at most these many jumps: in a hole or a fillet that the mesh follows, and elsewhere.
 CURVE_GAIN, MOST_GAIN = 0.45, 1.5
 # Where the elements are as large as a reading's scale, its error is this share. Then its order.
-READINGS = {NOTCH: (0.04, 2.0), SECTION: (0.04, 1.3), JOINT: (0.02, 1.5)}
+READINGS = {NOTCH: (0.04, 2.0), SECTION: (0.06, 1.3), JOINT: (0.02, 1.5)}
 OF_JUMPS = 20  # A reading's error is at most so many times the jumps round it.
 RIPPLE = 2.0  # the error, as a share, of a gap to the true surface as large as the element or wall
 WARM = 0.2  # of the peak: above this, a node's distance from the true surface is measured
@@ -133,7 +133,7 @@ def without_harmless_jumps(
     position to the governing stress `level`, they must not pass for the error of one that leads.
     """
     every, leading = findings.envelopes[JUMP], survey.envelopes[JUMP]
-    most_error = MOST_GAIN * every.values * np.sqrt(_turns(setup)[jumps.at].clip(1))
+    most_error = MOST_GAIN * every.values * np.sqrt(setup.boundary.turns[jumps.at].clip(1))
     harmless = findings.danger[STRESS][every.owner] + DOUBT * most_error < level
     harmless &= every.owner != NO_POSITION
     kept = Envelope(every.values * ~harmless, every.owner) | leading
@@ -178,15 +178,10 @@ def _from_jumps(setup: Setup, jump: Floats, stress: Floats) -> Floats:
 
     In a hole or a fillet that is smaller than its elements, most of the peak is yet to appear.
     """
-    turn = _turns(setup)
+    turn = setup.boundary.turns
     most = np.where((turn > CURVED) & (turn < 1), CURVE_GAIN, MOST_GAIN)
     gain = np.minimum(GAIN * np.sqrt(jump / stress.clip(1e-300)), most)
     return jump * gain * np.sqrt(turn.clip(1))
-
-
-def _turns(setup: Setup) -> Floats:
-    """(n,): the angle in radians by which a hollow surface turns across one element."""
-    return setup.boundary.concavity * setup.structure.part.spacing
 
 
 def _of_readings(

@@ -75,7 +75,7 @@ def _along_surface(setup: Setup, nodes: Indices, elements: Indices) -> Floats:
     boundary, part = setup.boundary, setup.structure.part
     means = [around_nodes(boundary.faces, n, len(part.nodes)) for n in boundary.normals.T]
     normals = np.transpose(means)[nodes]
-    hollow = (boundary.concavity * part.spacing > CURVED)[elements].any(axis=1)
+    hollow = (boundary.turns > CURVED)[elements].any(axis=1)
     normals = unit(normals) * ((norm(normals) > FLAT) & ~hollow)[:, None]
     plane = (np.eye(3) - normals[:, :, None] * normals[:, None])[:, None]
     projected = (plane @ STRAIN @ plane).reshape(-1, 6, 9) @ STRAIN.reshape(6, 9).T
@@ -95,7 +95,7 @@ def jumps_at_nodes(setup: Setup, jumps: Jumps, values: Floats, smooth: Mask) -> 
     telling = ~beside & smooth[jumps.at]
 
     every = around_nodes(faces, values**2, count)
-    curved = setup.boundary.concavity * part.spacing > 0.5
+    curved = setup.boundary.turns > 0.5
     squares = np.where(
         curved, every, around_nodes(faces[telling], (jumps.trust * values)[telling] ** 2, count)
     )

@@ -68,6 +68,11 @@ class Boundary:
         np.maximum.at(found, self.faces, curvature[:, None])
         return found
 
+    @property
+    def turns(self) -> Floats:
+        """(n,): the angle in radians by which a hollow surface turns across one element."""
+        return self.concavity * self.part.spacing
+
     def within(self, faces: Mask) -> Mask:
         """(3f,): the sides that join two of these faces."""
         return np.repeat(faces, 3) & faces[self.twins // 3]

@@ -17,6 +17,7 @@ STANDS_OUT = 0.2  # of the radius: a protrusion as tall as this takes the whole 
 LETTERING = 0.1  # of the radius: relief as low as this changes nothing
 _BASE = 0.04  # of the patch: this much of it on a base is enough to count in full
 _TOP = 0.002  # of the radius squared: the same for the area of a protrusion's top
+_CLEAR = 0.8  # of the way to the base or the top: a band that reaches so far keeps its lever
 
 SHALLOW = 0.45, 0.6  # of the radius: between these heights a step or an engraving stops being small
 REACH = 2.0  # of the radius: a pad cannot drop into a recess whose sides are all this near
@@ -68,7 +69,7 @@ def _gather(
 
     If it `fades`, the profile dies out as the surface turns from 90° to 120° away from the
     position's normal, which stops the walk before it reaches the far side of a wall. Each row of
-    `bands` is a direction, and how strongly the profile narrows along it.
+    `bands` is a direction, how strongly the profile narrows along it, and to what half-width.
 
     Returns the number of points, their total weight, whether the position stands well above the
     tangent plane of any of them, and whether they reach the end of the rule.
@@ -95,7 +96,7 @@ def _gather(
                 fade = min(1.0, 1 + 2 * dot(vector(normals, q), facing))
                 profile *= max(fade, 1e-3 if head == 1 else 0.0)  # Its own face always has some.
             for k in range(len(bands)):
-                away = _ramp(abs(dot(offset, vector(bands, k))), 0.0, STANDS_OUT * radius)
+                away = _ramp(abs(dot(offset, vector(bands, k))), 0.0, bands[k, 4])
                 profile *= max(1 - bands[k, 3] * away, 1e-6 if head == 1 else 0.0)
             if profile > 0:
                 numbers[count] = q
@@ -159,7 +160,7 @@ def _surrounded(pad: Pad, rule: Rule, walk: Walk, up: Vector, drop: float) -> fl
     centre, radius = pad[0], pad[3]
     numbers, weights = np.empty(len(rule[2]), np.int64), np.empty(len(rule[2]))
     wider = centre, pad[1], pad[2], REACH * radius, pad[4]
-    count = _gather(wider, rule, walk, variable(0), np.zeros((0, 4)), (numbers, weights))[0]
+    count = _gather(wider, rule, walk, variable(0), np.zeros((0, 5)), (numbers, weights))[0]
     directions = _compass(up)
     sides = np.zeros(len(directions))
     for k in range(count):
@@ -175,12 +176,12 @@ def _surrounded(pad: Pad, rule: Rule, walk: Walk, up: Vector, drop: float) -> fl
 @kernel
 def _protrusion(
     pad: Pad, rule: Rule, walk: Walk, patch: Patch, count: int, up: Vector
-) -> tuple[Vector, float, float]:
+) -> tuple[Vector, float, float, float]:
     """The normal of a base that faces roughly `up`, and how surely the position protrudes from it.
 
     That takes a base below the position, with nothing overhanging it, and a top that faces the
     same way as the base and stands above it. A curve, an edge or an inner corner has no such pair.
-    The last value says how slender the protrusion is.
+    The last two values are how slender the protrusion is, and the room on it above and below.
     """
     centre, facing, _, radius, _ = pad
     points, normals = rule[0], rule[1]
@@ -203,7 +204,7 @@ def _protrusion(
         base += weight
         middle = step(middle, weight, offset)
     if base == 0:
-        return up, 0.0, 0.0
+        return up, 0.0, 0.0, 0.0
     middle = step((0.0, 0.0, 0.0), 1 / base, middle)
 
     # A pointed tip has no top, but the position on it faces straight up.
@@ -228,7 +229,7 @@ def _protrusion(
         # So does the side of a boss, but the position's own face runs on past it.
         base -= 2 * weights[k] * _flush(pad, offset, normal) * _ramp(-height, 0.0, 1.0)
     if top == 0:
-        return up, 0.0, 0.0
+        return up, 0.0, 0.0, 0.0
 
     # The wall of a hole in a floor looks like a top, but the floor runs on past it.
     summit = step((0.0, 0.0, 0.0), 1 / top, summit)
@@ -250,12 +251,12 @@ def _protrusion(
     if sure > 0 and shallow > 0:
         on_top = step(centre, 1.0, summit), facing, pad[2], radius, pad[4]
         sure *= 1 - shallow * _surrounded(on_top, rule, walk, up, height)
-    return up, sure, slender
+    return up, sure, slender, min(drop, dot(summit, up))
 
 
 @kernel
 def _find_bands(pad: Pad, rule: Rule, walk: Walk, patch: Patch, bands: Floats) -> float:
-    """How surely the position is on a protrusion, from 0 to 1. This fills the (2, 4) `bands`.
+    """How surely the position is on a protrusion, from 0 to 1. This fills the (2, 5) `bands`.
 
     The normals of the surface below the position give two directions to try, since a pin may
     stand on a floor beside a wall.
@@ -282,11 +283,11 @@ def _find_bands(pad: Pad, rule: Rule, walk: Walk, patch: Patch, bands: Floats) -
     for k in range(2):
         up = (axes[0, 2 - k], axes[1, 2 - k], axes[2, 2 - k])
         up = step((0.0, 0.0, 0.0), 1.0 if dot(up, mean) > 0 else -1.0, up)
-        sure = 0.0
+        sure = room = 0.0
         if sizes[2 - k] > 1e-3 * sizes[2]:
-            up, sure, slender[k] = _protrusion(pad, rule, walk, patch, count, up)
+            up, sure, slender[k], room = _protrusion(pad, rule, walk, patch, count, up)
         bands[k, 0], bands[k, 1], bands[k, 2] = up
-        bands[k, 3] = sure
+        bands[k, 3], bands[k, 4] = sure, max(STANDS_OUT * radius, _CLEAR * room)
     sure = max(bands[0, 3], bands[1, 3])
     if sure == 0:
         return 0.0
@@ -323,7 +324,7 @@ def spread(
     room = max(len(rule[2]), len(surroundings[2]))
     patch = numbers, weights = np.empty(room, np.int64), np.empty(room)
     scratch = np.empty(room, np.int64), np.empty(room)
-    bands, sums, kept = np.zeros((2, 4)), np.zeros(6), np.ones(len(centres))
+    bands, sums, kept = np.zeros((2, 5)), np.zeros(6), np.ones(len(centres))
     pressures = np.zeros(len(centres))
     slot = np.zeros(node_count, np.int64)  # 1 + where in `nodes` it was last put
     nodes, shares, ends = [0 for _ in range(0)], [0.0 for _ in range(0)], [0]

@@ -4,7 +4,7 @@ from lightweight.refinement.energy import energy_errors, largest_energy_errors
 from lightweight.refinement.estimate import Estimate, estimate, without_harmless_jumps
 from lightweight.refinement.jumps import Jumps, jumps
 from lightweight.refinement.loop import Refined, converge
-from lightweight.refinement.marking import next_mesh
+from lightweight.refinement.marking import is_full, next_mesh
 
 __all__ = [
     "Estimate",
@@ -13,6 +13,7 @@ __all__ = [
     "converge",
     "energy_errors",
     "estimate",
+    "is_full",
     "jumps",
     "largest_energy_errors",
     "next_mesh",

@@ -19,6 +19,11 @@ NODES_PER_CUT = 5  # for one element, with those of its neighbours
 SHARE = 0.25  # of the nodes that a round has left: what one pass of cuts may add
 
 
+def is_full(meshed: meshing.Meshed, most_nodes: float) -> bool:
+    """Whether a mesh is so near to the limit that it will be the last."""
+    return len(meshed.part.nodes) > (1 - WORTHWHILE) * most_nodes
+
+
 def next_mesh(
     meshed: meshing.Meshed, sizes: Sizes, most_nodes: float, pace: float
 ) -> meshing.Meshed | None:
@@ -28,7 +33,7 @@ def next_mesh(
     settle it. Where that is too much for one round, the coarsest elements come first. `pace`
     multiplies the nodes that one round may add.
     """
-    if len(meshed.part.nodes) > (1 - WORTHWHILE) * most_nodes:
+    if is_full(meshed, most_nodes):
         return None
     part, places = meshed.part, KDTree(sizes.points)
     nodes = len(part.nodes)

@@ -104,10 +104,11 @@ def refine_and_prove(study: Study, stages: Stages, before: Answer) -> Answer | N
     if meshed is None:
         return None
     meshed = following_supports(meshed, study.model)
-    return _prove_again(study, analyse(study.model, meshed, stages), before)
+    last = refinement.is_full(meshed, most_nodes)
+    return _prove_again(study, analyse(study.model, meshed, stages), before, last)
 
 
-def _prove_again(study: Study, analysis: Analysis, before: Answer, last: bool = False) -> Answer:
+def _prove_again(study: Study, analysis: Analysis, before: Answer, last: bool) -> Answer:
     answer = proven_answer(analysis, study.mesh.accuracy, before, last)
     return with_supports(study, analysis, answer)
 

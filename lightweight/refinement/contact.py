@@ -86,7 +86,8 @@ def under_loads(
     for a fine mesh all over. But the highest of so many equal peaks is right long before each is.
 
     The band on a rib has a sixth of a patch's area, and nine times its error. That falls so slowly
-    that only a third of it is refined away. The rest is left, and stated.
+    that only a third of it is refined away. The rest is left, and stated. An acute edge is
+    treated alike, since its stress rises as steeply towards the edge.
     """
     boundary, part = setup.boundary, setup.structure.part
     points, sizes, errors = part.nodes, part.spacing, np.array(raw)
@@ -106,10 +107,10 @@ def under_loads(
     for region in setup.regions:
         nodes, areas, uncut = _under_own_patch(setup, findings, region)
         # A larger jump than the traction's own belongs to the part, as at a thin lip.
-        own = SHEAR * _pressure(setup, region) / areas * _wedging(setup, nodes)
-        explained = jump[nodes] < own
-        nodes, uncut = nodes[explained], uncut[explained]
-        narrowness[nodes] = _narrowness(uncut)
+        wedging = _wedging(setup, nodes)
+        explained = jump[nodes] < SHEAR * wedging * _pressure(setup, region) / areas
+        nodes = nodes[explained]
+        narrowness[nodes] = (wedging * _narrowness(uncut))[explained]
         widths = region.radius / narrowness[nodes]
         at_edges(nodes, np.union1d(_border(region.tiles), sharp), widths)
         plain = (errors < EXPLAINED * stress) & (boundary.turns < 0.5)

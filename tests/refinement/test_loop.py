@@ -234,6 +234,16 @@ def test_the_last_answer_stands_at_max_unknowns():
     assert_stopped(run(mesh=STRICT | {"max_unknowns": 1500}), "max_unknowns", "`max_unknowns`")
 
 
+def test_a_mesh_at_max_unknowns_is_factorised_once(monkeypatch):
+    solver = Mock(wraps=analysis.Solver)
+    monkeypatch.setattr(analysis, "Solver", solver)
+
+    result = run(mesh=STRICT | {"max_unknowns": 6000})
+
+    assert result.proven and result.stopped == "max_unknowns"
+    assert solver.call_count == len(result.convergence) > 1
+
+
 def test_the_last_answer_stands_at_the_last_round(monkeypatch):
     monkeypatch.setattr(loop, "ROUNDS", 0)
     assert_stopped(run(mesh=STRICT), "rounds", "after 0 rounds")

@@ -73,6 +73,15 @@ def test_a_push_on_the_side_of_a_pin_acts_at_its_own_height(where):
     assert lever == pytest.approx(5, abs=0.1)
 
 
+def test_the_band_on_a_tall_rib_is_wider_and_keeps_its_lever():
+    part = relief((0, 2.5, -15, 15, 10))
+    on_nodes, z = shares(part, [0, 0, 5]), part.nodes[:, 2]
+
+    assert on_nodes @ z == pytest.approx(5) and not on_nodes[part.nodes[:, 0] < 0].any()
+    # A band that fades to nothing within w of its middle has a variance of at most w² / 6.
+    assert on_nodes @ (z - 5) ** 2 > 2 * (0.2 * RADIUS) ** 2 / 6
+
+
 def test_a_pin_shares_the_force_with_neither_its_neighbour_nor_a_wall():
     part = relief((0, 2.5, 0, 2.5, 5), (0, 2.5, 5, 7.5, 5), (-15, -2.5, -15, 15, 15))
     x, y, _ = part.nodes[shares(part, [0, 2.5, 5]) != 0].T

@@ -9,12 +9,13 @@ notebook. Each starts with an empty mesh cache and output folder.
 
 import argparse
 import os
+import runpy
 import shutil
 import sys
 import tempfile
 import time
 from contextlib import chdir
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -134,6 +135,19 @@ def tune(large):
     return size, command, lambda: tuning.tune_screening(study, "out")
 
 
+def lightening(large):
+    """The example of docs/tuning.md, with one of its sizes free or all three."""
+    example = Path(__file__).resolve().with_name("lightweighting")
+    maker, study = f"{example / 'bracket.py'}:bracket", example / "study.toml"
+    free = dict([("root", (6, 11)), ("tip", (1.5, 8)), ("nose", (15, 30))][: 3 if large else 1])
+    budget = 20 if large else 5
+    command = ["tune", "mass", maker, "--study", str(study), "--budget", str(budget)]
+    command += ["--out", "out", *(f"--vary={name}={a}:{b}" for name, (a, b) in free.items())]
+    bracket = runpy.run_path(str(example / "bracket.py"))["bracket"]
+    call = partial(tuning.tune_mass, bracket, free, study, "out", budget=budget)
+    return f"{len(free)} of 3 sizes, {budget} trials", command, call
+
+
 FEATURES = {
     "mesh-stl": lambda large: meshing("stl", large),
     "mesh-step": lambda large: meshing("step", large),
@@ -144,7 +158,8 @@ FEATURES = {
     "report": reporting,
     "export": exporting,
     "batch": batching,
-    "tune": tune,
+    "tune-screening": tune,
+    "tune-mass": lightening,
 }
 
 

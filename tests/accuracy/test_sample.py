@@ -18,6 +18,7 @@ SAMPLE = [
     "hole-16.step",  # It is 0.2% of the diagonal.
     "fillet_by_clamp-06.stl",
     "plate-00.step",
+    "clamped_plate-01.stl",  # Its elements show a stress across the surface beside the clamp.
 ]
 PULL = {"force": "1 kN", "direction": [1, 0, 0], "where": {"plane": "xmax"}}
 

@@ -21,6 +21,7 @@ CONTACT = 2.2  # times a whole patch's peak pressure: the most stress that conta
 EXPLAINED = 0.25  # of the stress: the most estimated error that contact alone explains
 SHEARED = 0.5  # of a traction: the least that must run along the surface
 SHEAR = 3**0.5  # the von Mises stress of a unit traction along the surface
+ON_BAND = 0.15  # Converged meshes of one tooth were seen to differ by 10%.
 KNIFE = np.radians(30)  # A sharper wedge explains no more than this one does.
 AROUND = 12  # So many of the nearest nodes on acute edges are looked at.
 HARDEST = 10  # times a whole patch's pressure: a mesh that shows so much has felt any patch
@@ -105,7 +106,7 @@ def under_loads(
         at_edges(np.flatnonzero(sizes < FINE * width), _border(tiles), width)
     sharp = boundary.side_nodes[boundary.bends > CREASE].ravel()
     for region in setup.regions:
-        nodes, areas, uncut = _under_own_patch(setup, findings, region)
+        nodes, areas, uncut = _under_own_patch(findings, STRESS, points, region)
         # A larger jump than the traction's own belongs to the part, as at a thin lip.
         wedging = _wedging(setup, nodes)
         explained = jump[nodes] < SHEAR * wedging * _pressure(setup, region) / areas
@@ -118,6 +119,19 @@ def under_loads(
         capped = IN_PATCH * (sizes[nodes] / widths) ** 2 * stress[nodes]
         np.minimum.at(errors, nodes[plain], capped[plain])
     return errors, np.minimum(raw, narrowness * errors) - errors
+
+
+def under_bands(setup: Setup, findings: Findings, measure: str, points: Floats) -> Floats:
+    """(p,) MPa: more error for the readings at these points, where a narrow band lies on them.
+
+    At the foot of a small tooth, the stress depends on where the band sits on it. Each mesh has
+    other positions there, so this error is stated, but draws no refinement.
+    """
+    shares = np.zeros(len(points))
+    for region in setup.regions:
+        under, _, uncut = _under_own_patch(findings, measure, points, region)
+        shares[under] = ON_BAND * (_narrowness(uncut) - 1).clip(max=1)
+    return shares * findings.envelopes[measure].values
 
 
 def _wedging(setup: Setup, nodes: Indices) -> Floats:
@@ -141,18 +155,16 @@ def _narrowness(areas: Floats) -> Floats:
 
 
 def _under_own_patch(
-    setup: Setup, findings: Findings, region: LoadRegion
+    findings: Findings, measure: str, points: Floats, region: LoadRegion
 ) -> tuple[Indices, Floats, Floats]:
-    """The nodes whose worst stress comes from a patch that lies on them, and its two `areas`."""
+    """Which of a measure's points are worst under a patch that lies on them, and its `areas`."""
     assert findings.positions is not None
-    positions, owner = findings.positions, findings.envelopes[STRESS].owner
-    under = norm(setup.structure.part.nodes - positions.points[owner]) < region.radius
-    nodes = np.flatnonzero(
-        under & (owner != NO_POSITION) & (positions.load[owner] == region.number)
-    )
-    owners, of_node = np.unique(owner[nodes], return_inverse=True)
+    positions, owner = findings.positions, findings.envelopes[measure].owner
+    under = norm(points - positions.points[owner]) < region.radius
+    own = np.flatnonzero(under & (owner != NO_POSITION) & (positions.load[owner] == region.number))
+    owners, of_point = np.unique(owner[own], return_inverse=True)
     areas, uncut = region.areas(positions, owners)
-    return nodes, areas[of_node], uncut[of_node]
+    return own, areas[of_point], uncut[of_point]
 
 
 def at_sheared_border(setup: Setup, peak: Peak) -> bool:

@@ -27,7 +27,12 @@ from lightweight.model.findings import (
     Findings,
 )
 from lightweight.part import EDGES, around_nodes, mean_thickness
-from lightweight.refinement.contact import at_sheared_border, under_loads, unfelt_pressures
+from lightweight.refinement.contact import (
+    at_sheared_border,
+    under_bands,
+    under_loads,
+    unfelt_pressures,
+)
 from lightweight.refinement.errors import AHEAD, DOUBT, LEAST_GAIN, LocalErrors, Sizes
 from lightweight.refinement.jumps import Jumps, jumps_at_nodes
 from lightweight.refinement.thin_spots import thin_spots
@@ -103,6 +108,10 @@ def estimate(
     for name, readings in judged.readings.items():
         peaks[name], envelope = findings.worst(name).value, findings.envelopes[name]
         sources[name] = _of_readings(setup, readings, envelope, raw_jumps, *READINGS[name])
+        if name == NOTCH:
+            lasting = under_bands(setup, findings, name, readings.at)
+            lasting = lasting.repeat(readings.elements.shape[1])
+            sources[name] = replace(sources[name], lasting=lasting)
     errors = {name: source.stated(peaks[name]) for name, source in sources.items()}
 
     to_settle = [source for name, source in sources.items() if name in judged.decisive]

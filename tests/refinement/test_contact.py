@@ -1,4 +1,4 @@
-"""Refinement under the load itself: on a wedge, and where a wall only seems thin."""
+"""Refinement under the load itself: on a wedge, on a tooth, and where a wall only seems thin."""
 
 import numpy as np
 import pytest
@@ -22,6 +22,19 @@ def test_a_wedge_settles_at_the_stress_that_levy_gives():
     peak, exact = result.checks["peak"], pressure / (1 - angle / np.tan(angle))
     assert result.converged and peak.stress_mpa == pytest.approx(exact, rel=0.05)
     assert abs(exact / peak.stress_mpa - 1) < peak.error
+
+
+def test_a_notch_states_more_error_where_a_narrow_band_lies_on_it():
+    planes = [0, 5, 6, 11], [0, 5, 6, 11], [0, 3, 4.5]
+    tooth = grids.bricks(*planes, 3, lambda x, y, z: (z < 3) | (np.hypot(x - 5.5, y - 5.5) < 0.5))
+    tables = {"mesh": {"refine": True}, "support": {"where": {"plane": "zmin"}}}
+    push = {"force": "10 N", "direction": [1, 0, 0], "where": {"plane": "zmax"}}
+
+    moving = studies.run(tooth, load={"force": "10 N", "radius": 4}, **tables).checks["peak"]
+    fixed = studies.run(tooth, load=None, force=push, **tables).checks["peak"]
+
+    assert moving.at_corner and moving.converged and fixed.at_corner
+    assert fixed.error < 0.05 and moving.error > 0.1
 
 
 def thin_spots(part):

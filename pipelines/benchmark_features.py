@@ -183,20 +183,22 @@ def row(name, large):
     print(f"| {name} | {size} | {shell} | {python} |", flush=True)
 
 
-def main():
+def tabulate(description, names, header, print_row):
+    """Print the rows that the command line asks for, working in a scratch folder."""
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+        description=description, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("--only", nargs="+", choices=FEATURES, default=FEATURES)
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--small", action="store_true", help="leave out the large inputs")
     options = parser.parse_args()
-    print("| feature | input | command, s | Python, s |\n|---|---|--:|--:|")
+    print(header)
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         os.environ["LIGHTWEIGHT_CACHE"] = str(Path("cache").resolve())
         for name in options.only:
             for large in (False,) if options.small else (False, True):
-                row(name, large)
+                print_row(name, large)
 
 
 if __name__ == "__main__":
-    main()
+    header = "| feature | input | command, s | Python, s |\n|---|---|--:|--:|"
+    tabulate(__doc__, FEATURES, header, row)

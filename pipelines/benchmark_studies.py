@@ -7,19 +7,15 @@ The mesh is kept as it is, so the rows differ only in the work that their kind o
 The batch has this one part. Every run writes its report, and all three must give one safety factor.
 """
 
-import argparse
 import csv
-import os
 import sys
-import tempfile
-from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
 import meshio
 import numpy as np
 import tomli_w
-from benchmark_features import from_scratch
+from benchmark_features import from_scratch, tabulate
 from benchmark_speed import measure, save_mesh
 
 import lightweight
@@ -36,7 +32,7 @@ PLAIN = {
     "load": {"force": "200 N", "radius": 7, "direction": "normal"},
 }
 PRINT = {"young": "2300 MPa", "poisson": 0.35, "strength": "45 MPa", "strength_across": "15 MPa"}
-SIZES = 7, 2.4
+SMALL, LARGE = 7, 2.4  # element sizes
 
 
 def angle(path, size):
@@ -92,14 +88,14 @@ KINDS = {
 }
 
 
-def row(kind, size):
+def row(kind, large):
     make, changes, options = KINDS[kind]
-    make("part.vtu", size)
+    make("part.vtu", LARGE if large else SMALL)
     Path("study.toml").write_text(tomli_w.dumps(merged(PLAIN, changes) | {"part": "part.vtu"}))
     program = partial(measure, sys.executable, "-m", "lightweight", cwd=Path())
     flags = ["--out", "out", *(f"--{name}" for name in options)]
     call = partial(lightweight.run, "study.toml", "out", **options)
-    if size == SIZES[0]:
+    if not large:
         from_scratch(call)  # loads the libraries and the kernels
 
     python = from_scratch(call)
@@ -114,20 +110,6 @@ def row(kind, size):
     print(f"| {kind} | {result.unknowns:,} | {times} |", flush=True)
 
 
-def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("--only", nargs="+", choices=KINDS, default=KINDS)
-    parser.add_argument("--small", action="store_true", help="leave out the large meshes")
-    options = parser.parse_args()
-    print("| Study | Unknowns | Python, s | Command, s | Batch, s |\n|---|--:|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-        os.environ["LIGHTWEIGHT_CACHE"] = str(Path("cache").resolve())
-        for kind in options.only:
-            for size in SIZES[:1] if options.small else SIZES:
-                row(kind, size)
-
-
 if __name__ == "__main__":
-    main()
+    header = "| Study | Unknowns | Python, s | Command, s | Batch, s |\n|---|--:|--:|--:|--:|"
+    tabulate(__doc__, KINDS, header, row)

@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 from lightweight._common.arrays import Floats, Indices, unit
 from lightweight.geometry.measures import norm
-from lightweight.model.findings import NO_POSITION, STRESS, Findings, Peak
+from lightweight.model.findings import NO_POSITION, NOTCH, STRESS, Findings, Peak
 from lightweight.part import CREASE
 from lightweight.refinement.errors import LocalErrors
 from lightweight.surface import Setup
@@ -121,17 +121,17 @@ def under_loads(
     return errors, np.minimum(raw, narrowness * errors) - errors
 
 
-def under_bands(setup: Setup, findings: Findings, measure: str, points: Floats) -> Floats:
-    """(p,) MPa: more error for the readings at these points, where a narrow band lies on them.
+def under_bands(setup: Setup, findings: Findings, points: Floats) -> Floats:
+    """(p,) MPa: more error for the notch stress at these points, where a narrow band lies on them.
 
     At the foot of a small tooth, the stress depends on where the band sits on it. Each mesh has
     other positions there, so this error is stated, but draws no refinement.
     """
     shares = np.zeros(len(points))
     for region in setup.regions:
-        under, _, uncut = _under_own_patch(findings, measure, points, region)
+        under, _, uncut = _under_own_patch(findings, NOTCH, points, region)
         shares[under] = ON_BAND * (_narrowness(uncut) - 1).clip(max=1)
-    return shares * findings.envelopes[measure].values
+    return shares * findings.envelopes[NOTCH].values
 
 
 def _wedging(setup: Setup, nodes: Indices) -> Floats:

@@ -109,7 +109,7 @@ def estimate(
         peaks[name], envelope = findings.worst(name).value, findings.envelopes[name]
         sources[name] = _of_readings(setup, readings, envelope, raw_jumps, *READINGS[name])
         if name == NOTCH:
-            lasting = under_bands(setup, findings, name, readings.at)
+            lasting = under_bands(setup, findings, readings.at)
             lasting = lasting.repeat(readings.elements.shape[1])
             sources[name] = replace(sources[name], lasting=lasting)
     errors = {name: source.stated(peaks[name]) for name, source in sources.items()}

@@ -24,7 +24,7 @@ def shortfall(file: Path) -> float:
     study, stages = lightweight.Study.of(**tables_of(file)), Stages()
     answer = own_answer(study, stages).answer
     found = answer.findings
-    every = proven_answer(analyse(study.model, answer.meshed, stages), None).findings
+    every = proven_answer(analyse(study.model, answer.meshed, stages), None, every=True).findings
     names = sorted({name for name, _ in every.peaks})
     shares = {name: 1 - found.worst(name).value / every.worst(name).value for name in names}
     print(

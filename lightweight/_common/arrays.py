@@ -1,6 +1,6 @@
 """Names for array types, read-only records of arrays, and small operations on arrays."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -28,33 +28,15 @@ def unit(vectors: Floats) -> Floats:
     return vectors / np.where(length > 0, length, 1)
 
 
-def far_apart(
-    points: Floats,
-    order: Indices,
-    reach: float,
-    *,
-    labels: Indices | None = None,
-    taken: Collection[int] = (),
-) -> Iterator[int]:
+def far_apart(points: Floats, order: Indices, reach: float) -> Iterator[int]:
     """Yield the indices in `order`, leaving out each that is within `reach` of an earlier pick.
 
     With the best first in `order`, the first k are the best k points that are far apart.
-
-    Parameters
-    ----------
-    points : (n, 3) float
-    labels : (n,) int
-        If given, no two picks have the same label.
-    taken
-        Indices that count as earlier picks. The caller may add to it between two picks.
     """
-    picked, cleared = set[int](), set[int]()
-    while True:
-        for pick in picked.union(taken) - cleared:
-            far = np.linalg.norm(points[order] - points[pick], axis=1) > reach
-            order = order[far if labels is None else far & (labels[order] != labels[pick])]
-            cleared.add(pick)
-        if not len(order):
-            return
-        picked.add(int(order[0]))
-        yield int(order[0])
+    from scipy.spatial import KDTree  # It is slow to load, and the design commands never need it.
+
+    tree, free = KDTree(points[order], balanced_tree=False), np.ones(len(order), bool)
+    for k in range(len(order)):
+        if free[k]:
+            yield int(order[k])
+            free[tree.query_ball_point(tree.data[k], reach)] = False

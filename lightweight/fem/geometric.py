@@ -10,7 +10,19 @@ import numpy as np
 from scipy.sparse import bsr_array, csr_array
 
 from lightweight._common.arrays import Floats, Indices
-from lightweight._common.lanes import kernel
+from lightweight._common.lanes import (
+    NARROW,
+    VECTOR_BYTES,
+    Number,
+    inlined,
+    item,
+    kernel,
+    store,
+    zeros,
+)
+from lightweight.cholesky.substitution import node_lanes
+from lightweight.fem.stress_map import Triple
+from lightweight.model.criteria import plus, row
 from lightweight.model.material import STRAIN
 from lightweight.model.structure import ElasticBody
 from lightweight.shapes import EXTRAPOLATE, GAUSS_GRADIENTS
@@ -24,6 +36,7 @@ class GaussPoints:
         self.volumes, self._inverses = mapping
         laws = np.einsum("sij,mst,tkl->mijkl", STRAIN, body.laws, STRAIN)
         self._laws = np.ascontiguousarray(laws.reshape(-1, 9, 9))
+        self._by_components = np.array(body.laws, order="C")
         self._law_of, self._sides = np.array(body.part.material_of), body.sides
 
     @cached_property
@@ -36,8 +49,9 @@ class GaussPoints:
 
     def gradient(self, displacement: Floats) -> Floats:
         """∂u_i/∂x_j of an (n, 3) displacement."""
-        local = np.tensordot(displacement[self._elements], GAUSS_GRADIENTS, (1, 1))
-        return local.swapaxes(1, 2) @ self._inverses
+        return np.ascontiguousarray(
+            (self._slopes @ displacement).reshape(-1, 4, 3, 3).swapaxes(2, 3)
+        )
 
     def stress(self, gradient: Floats) -> Floats:
         """The stress that the symmetric part of a gradient causes as a strain."""
@@ -78,12 +92,13 @@ class GaussPoints:
 
     def adjoint_forces(self, mode: Floats, others: Floats) -> Floats:
         """For a mode φ and each ψ of a block, the forces g with g·u = φ·G(stress of u)·ψ."""
-        forces = np.zeros(others.shape)
+        count, lanes = others.shape[2], VECTOR_BYTES // others.itemsize
+        block, forces = np.zeros((2, 3 * len(others), -(-count // lanes) * lanes))
+        block[:, :count] = others.reshape(-1, count)
         geometry = self._elements, self.volumes, self._slopes.data.reshape(-1, 4, 3, 10)
-        gradient = np.ascontiguousarray(self.gradient(mode))
-        material = self._laws, self._law_of
-        _adjoint_forces(geometry, material, gradient, np.ascontiguousarray(others), forces)
-        return forces
+        gradient = self.gradient(mode)
+        _adjoint_forces(geometry, (self._by_components, self._law_of), gradient, block, forces)
+        return forces[:, :count].reshape(others.shape)
 
 
 def by_material(values: Floats, matrices: Floats, material_of: Indices) -> Floats:
@@ -103,45 +118,45 @@ def _adjoint_forces(
     others: Floats,
     out: Floats,
 ) -> None:
-    """Add the forces that balance the stress of the strain ∇φᵀ∇ψ. `mode` is ∇φ."""
+    """Add the forces that balance the stress of the strain ∇φᵀ∇ψ. `mode` is ∇φ.
+
+    `others` and `out` have a row for each unknown, and whole SIMD vectors in each row.
+    """
     elements, volumes, slopes = geometry
-    width = others.shape[2]
-    gradient, strain, stress = np.empty((9, width)), np.empty((9, width)), np.empty((9, width))
+    width, zero = others.shape[1], zeros(NARROW, others)
     for e in range(len(elements)):
         law = material[0][material[1][e]]
-        for q in range(4):
-            gradient[:] = 0.0
-            strain[:] = 0.0
-            stress[:] = 0.0
-            for a in range(10):
-                node = elements[e, a]
-                for i in range(3):
+        for column in range(0, width, VECTOR_BYTES // others.itemsize):
+            for q in range(4):
+                xx = xy = xz = yx = yy = yz = zx = zy = zz = zero
+                for a in range(10):
+                    u, v, w = node_lanes(NARROW, others, 3 * elements[e, a] * width + column)
                     x, y, z = slopes[e, q, 0, a], slopes[e, q, 1, a], slopes[e, q, 2, a]
-                    for k in range(width):
-                        value = others[node, i, k]
-                        gradient[3 * i, k] += x * value
-                        gradient[3 * i + 1, k] += y * value
-                        gradient[3 * i + 2, k] += z * value
-            for i in range(3):
-                x, y, z = mode[e, q, 0, i], mode[e, q, 1, i], mode[e, q, 2, i]
-                for j in range(3):
-                    for k in range(width):
-                        strain[3 * i + j, k] = (
-                            x * gradient[j, k] + y * gradient[3 + j, k] + z * gradient[6 + j, k]
-                        )
-            for i in range(9):
-                for j in range(9):
-                    weight = volumes[e, q] * law[i, j]
-                    if weight != 0.0:
-                        for k in range(width):
-                            stress[i, k] += weight * strain[j, k]
-            for a in range(10):
-                node = elements[e, a]
-                x, y, z = slopes[e, q, 0, a], slopes[e, q, 1, a], slopes[e, q, 2, a]
-                for i in range(3):
-                    for k in range(width):
-                        out[node, i, k] += (
-                            x * stress[3 * i, k]
-                            + y * stress[3 * i + 1, k]
-                            + z * stress[3 * i + 2, k]
-                        )
+                    xx, xy, xz = xx + u * x, xy + v * x, xz + w * x
+                    yx, yy, yz = yx + u * y, yy + v * y, yz + w * y
+                    zx, zy, zz = zx + u * z, zy + v * z, zz + w * z
+                xx, xy, xz = _onto(mode, 9 * (4 * e + q), xx, xy, xz)
+                yx, yy, yz = _onto(mode, 9 * (4 * e + q), yx, yy, yz)
+                zx, zy, zz = _onto(mode, 9 * (4 * e + q), zx, zy, zz)
+                strain = xx, yy, zz, xy + yx, yz + zy, zx + xz
+                stress = zero, zero, zero, zero, zero, zero
+                for j in range(6):
+                    stress = plus(stress, strain[j] * volumes[e, q], row(law, j))
+                xx, yy, zz, xy, yz, zx = stress
+                for a in range(10):
+                    at = 3 * elements[e, a] * width + column
+                    u, v, w = node_lanes(NARROW, out, at)
+                    x, y, z = slopes[e, q, 0, a], slopes[e, q, 1, a], slopes[e, q, 2, a]
+                    store(out, at, u + xx * x + xy * y + zx * z)
+                    store(out, at + width, v + xy * x + yy * y + yz * z)
+                    store(out, at + 2 * width, w + zx * x + yz * y + zz * z)
+
+
+@inlined
+def _onto(matrices: Floats, at: int, x: Number, y: Number, z: Number) -> Triple:
+    """(x, y, z) times the 3 × 3 matrix that begins at the flat index `at`."""
+    return (
+        x * item(matrices, at) + y * item(matrices, at + 3) + z * item(matrices, at + 6),
+        x * item(matrices, at + 1) + y * item(matrices, at + 4) + z * item(matrices, at + 7),
+        x * item(matrices, at + 2) + y * item(matrices, at + 5) + z * item(matrices, at + 8),
+    )

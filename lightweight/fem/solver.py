@@ -2,7 +2,6 @@
 
 import threading
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -12,7 +11,6 @@ from lightweight._common import machine
 from lightweight._common.arrays import Floats, Indices, unit
 from lightweight._common.lanes import NARROW, VECTOR_BYTES, WIDE
 from lightweight._common.progress import Stages
-from lightweight._common.threads import each
 from lightweight.cholesky.factor import factorise, scratch_bytes
 from lightweight.cholesky.ordering import Tree, dissect
 from lightweight.cholesky.substitution import substitute
@@ -22,7 +20,6 @@ from lightweight.fem.stress_map import StressMap, displacement_map
 from lightweight.model.structure import Structure
 
 BALANCE_TOLERANCE = 1e-3  # Rounding reaches this on a cantilever 1,500 times as long as thick.
-_LARGEST_COPY = 2e9  # bytes
 _BYTES_PER_NODE = 6000  # for the matrices, and one thread's blocks of displacements
 
 
@@ -103,27 +100,11 @@ class Solver:
         supports = slot, np.array(body.free), body.springs[tree.order] / body.units_mm
         with stages("Factorising") as advance:
             self._factor = factorise(tree, (m.starts, m.neighbours, m.stiffness), supports, advance)
-        projectors = np.concatenate([body.free, [np.eye(3)]])[slot] / body.units_mm**2
-        self._on_free = bsr_array((projectors, np.arange(count), np.arange(count + 1))).tocsr()
-        self._on_free.eliminate_zeros()
+        self._supports = supports[:2]
         front_of = np.repeat(np.arange(len(tree.parent)), np.diff(tree.first))
         self._fronts = (tree.parent, tree.first, tree.starts, tree.borders, tree.offsets, front_of)
         self._rows = 3 * count + int(tree.sizes[0].max())
         self._scratch = threading.local()
-
-    @cached_property
-    def _single_factor(self) -> Floats:
-        """The factor for float32 blocks.
-
-        A float32 copy makes them a sixth faster. Where it would take much of the memory, they
-        round the float64 factor as they read it, with the same result.
-        """
-        if self._factor.nbytes / 2 >= min(_LARGEST_COPY, 0.3 * machine.free_memory()):
-            return self._factor
-        copy = np.empty(len(self._factor), np.float32)
-        pairs = zip(np.array_split(copy, 16), np.array_split(self._factor, 16), strict=True)
-        each(lambda pair: np.copyto(*pair), pairs)
-        return copy
 
     def solve(self, forces: csr_array, dtype: DTypeLike = float) -> Floats:
         dtype = np.dtype(dtype)
@@ -134,11 +115,10 @@ class Solver:
             self._scratch.bytes = np.empty(size + 64, np.uint8)
         start = -self._scratch.bytes.ctypes.data % 64  # A vector must not straddle cache lines.
         u = self._scratch.bytes[start : start + size].view(dtype).reshape(-1, width)
-        felt = forces @ self._on_free
-        rows = (felt.indptr.astype(np.int64), felt.indices.astype(np.int64), felt.data)
+        felt = forces.data / self.body.units_mm**2
+        rows = forces.indptr.astype(np.int64), forces.indices.astype(np.int32, copy=False), felt
         span = NARROW if width % (lanes * len(WIDE)) else WIDE
-        factor = self._single_factor if dtype == np.float32 else self._factor
-        substitute(span, self._fronts, factor, rows, u)
+        substitute(span, self._fronts, self._factor, rows, self._supports, u)
         return u
 
     def state(self, forces: Floats) -> State:

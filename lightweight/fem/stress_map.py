@@ -30,6 +30,7 @@ Rows = tuple[
 ]  # a StressMap, as kernels take it
 Triple = tuple[Number, Number, Number]
 
+_ZERO = 1e-9  # of the sum of a term's weights: a smaller one is lost in float32's rounding
 _AHEAD = 40  # The nodes that the next rows will read are mostly this near in rank.
 
 
@@ -97,8 +98,9 @@ class StressMap:
 
     def rows(self, dtype: DTypeLike = float) -> Rows:
         """The arrays for `stress_at`, on a block of this precision."""
-        weights, laws = self._single if dtype == np.float32 else (self.weights, self.laws)
-        return self.starts, self.nodes, weights, laws, self.law_of, self.terms, self._coupled
+        own = self.starts, self.nodes, self.weights, self.laws
+        own = self._single if dtype == np.float32 else own
+        return *own, self.law_of, self.terms, self._coupled
 
     @cached_property
     def _coupled(self) -> bool:
@@ -107,8 +109,14 @@ class StressMap:
         return bool(off_diagonal[:, 3:].any() or off_diagonal[:, :, 3:].any())
 
     @cached_property
-    def _single(self) -> tuple[Floats, Floats]:
-        return self.weights.astype(np.float32), self.laws.astype(np.float32)
+    def _single(self) -> tuple[Indices, Indices, Floats, Floats]:
+        """Without zeros: in a straight element, the gradient at a node does not read all nodes."""
+        weights = self.weights[: self.starts[-1]].astype(np.float32)
+        sizes = abs(weights) @ np.ones(3, np.float32)
+        scale = np.add.reduceat(np.append(sizes, 0), self.starts[:-1]).repeat(np.diff(self.starts))
+        kept = np.flatnonzero(~(sizes < _ZERO * scale))
+        starts = np.searchsorted(kept, self.starts)
+        return starts, self.nodes[kept], weights.take(kept, axis=0), self.laws.astype(np.float32)
 
     def apply(self, u: Floats, cases: int, out: Floats | None = None) -> Floats:
         """(cases, p, 6): the stress under the first cases of a float64 block of displacements."""

@@ -54,6 +54,12 @@ def size_of_error(criterion: Criterion) -> Rule:
 
 
 @inlined
+def is_norm(rule: Rule) -> bool:
+    """Whether f(s)² is exactly inner(s, s)."""
+    return rule[0] == _VON_MISES or rule[0] == _LENGTH
+
+
+@inlined
 def is_quadratic(rule: Rule) -> bool:
     """Whether `gain` is the exact maximum over all directions, and no mere bound."""
     return rule[0] != _MOHR_COULOMB and rule[0] < _LAYER_OR_MISES
@@ -91,7 +97,7 @@ def plus(a: Tensor, t: Number, b: Tensor) -> Tensor:
 
 @inlined
 def equivalent(rule: Rule, s: Tensor) -> Number:
-    if rule[0] == _VON_MISES or rule[0] == _LENGTH:
+    if is_norm(rule):
         return root(inner(rule, s, s))
     if rule[0] == _LAYER or rule[0] == _LAYER_OR_MISES:
         value = larger(_across_layers(rule, s), 0.0)

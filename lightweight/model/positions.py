@@ -55,9 +55,13 @@ class Positions(ReadOnlyArrays):
         """In rising order, those positions that are unlike all of the known ones."""
         return np.flatnonzero(KDTree(known.places(reach)).query(self.places(reach))[0] > reach)
 
-    def apart_from(self, known: "Positions", reach: float) -> Indices:
-        """In rising order, those positions that are unlike the known ones and each other."""
-        return np.fromiter(far_apart(self.places(reach), self.unlike(known, reach), reach), int)
+    def spaced(self, order: Indices, reach: float) -> Indices:
+        """In rising order, those in `order` that are unlike all that were taken before them."""
+        return np.sort(np.fromiter(far_apart(self.places(reach), order, reach), int))
+
+    def filled(self, others: "Positions", reach: float) -> "Positions":
+        """These positions, then those of the others that are unlike them and each other."""
+        return self.joined(others.subset(others.spaced(others.unlike(self, reach), reach)))
 
     def nearest_to(self, others: "Positions", reach: float) -> Indices:
         """In rising order, the positions that stand for those of another mesh."""

@@ -25,6 +25,7 @@ from lightweight.model.criteria import (
     equivalent,
     gain,
     inner,
+    is_norm,
     is_quadratic,
     plus,
     row,
@@ -105,8 +106,10 @@ def _bound(
     tight: bool,
 ) -> Number:
     """An upper bound over an outline. It may be loose where it is below `floor`, or not `tight`."""
-    (a, b, c), (_, points, every_way) = cases, outline
-    count, width = len(points), points.shape[2]
+    (a, b, c), (freedom, points, every_way) = cases, outline
+    count = len(points)
+    if freedom == 2 and is_norm(rule):
+        return _norm_on_arc(span, rule, base, steady, (a, b), points, column)
     value = equivalent(rule, base) if steady else base[0]
     ceiling = value + np.inf
     if count > _FEW_POINTS:
@@ -118,10 +121,40 @@ def _bound(
         if exact or not tight or not exceeds(ceiling, floor):
             return ceiling
     for k in range(count):
-        x, y, z = (
-            load(span, points, 3 * k * width + column),
-            load(span, points, (3 * k + 1) * width + column),
-            load(span, points, (3 * k + 2) * width + column),
-        )
+        x, y, z = _point(span, points, k, column)
         value = larger(value, equivalent(rule, plus(plus(plus(base, x, a), y, b), z, c)))
     return smaller(value, ceiling)
+
+
+@inlined
+def _norm_on_arc(
+    span: Span,
+    rule: Rule,
+    base: Tensor,
+    steady: bool,
+    cases: tuple[Tensor, Tensor],
+    points: Floats,
+    column: int,
+) -> Number:
+    """The same for a norm and two cases. Its square is a quadratic in their shares x and y."""
+    a, b = cases
+    xx, xy, yy = inner(rule, a, a), 2.0 * inner(rule, a, b), inner(rule, b, b)
+    most = alone = x1 = y1 = zeros(span, points)
+    if steady:
+        alone = inner(rule, base, base)
+        x1, y1 = 2.0 * inner(rule, base, a), 2.0 * inner(rule, base, b)
+    for k in range(len(points)):
+        x, y, _ = _point(span, points, k, column)
+        most = larger(x * (x * xx + y * xy + x1) + y * (y * yy + y1), most)
+    return root(alone + most + 0.0 * (xx + yy))  # The last term lets no NaN or infinity pass.
+
+
+@inlined
+def _point(span: Span, points: Floats, k: int, column: int) -> tuple[Number, Number, Number]:
+    width = points.shape[2]
+    at = 3 * k * width + column
+    return (
+        load(span, points, at),
+        load(span, points, at + width),
+        load(span, points, at + 2 * width),
+    )

@@ -16,6 +16,7 @@ from lightweight.proof.contenders import tightened
 from lightweight.proof.directions import TOLERANCE
 from lightweight.proof.sweep import Bounds, Solved, sweep, worst_of_each
 
+_FOLLOWED = 2  # A survey adds positions round so many leaders of each measure that may govern.
 _MANY = 16  # More contenders than this are first thinned out by a float64 sweep.
 
 
@@ -52,7 +53,7 @@ def survey(
     It takes the rounding of `known` on trust, adds positions only round the leaders of the
     `followed` measures, and solves only each measure's highest bound.
     """
-    swept = Swept.after(known, model, measures, advance).denser(followed)
+    swept = Swept.after(known, model, measures, advance).denser(followed, _FOLLOWED)
     model, bounds = swept.model, swept.bounds
     first = {x: _first_solves(model, x, bounds, 0) for x in competed_for(measures)}
     findings = _findings(model, bounds, _with_solved(known.peaks, model, first), known.rounding)

@@ -18,7 +18,8 @@ from lightweight.model.positions import Positions
 from lightweight.proof.directions import frames, outlines, search
 from lightweight.proof.peaks import reduce_block
 
-BLOCK = 64  # So many positions are solved together; a wider block loads more of the tree.
+# So many positions are solved together, in whole tiles. A wider block loads more of the tree.
+BLOCK = 64 if VECTOR_BYTES == 64 else 48
 _EXACT_BLOCK = 32  # load cases in one exact solve, each of which reads the whole factor
 
 Solved = dict[tuple[str, int], Peak]  # by the measure's name and the position

@@ -31,6 +31,7 @@ _MODES_KEPT = 3  # of each solved case
 _GAIN = 1.002  # A case is solved if it promises so many times the largest μ so far.
 _SPREAD, _NEAR_BEST = 120, 12  # positions that are estimated: far apart, and the best of each mode
 _TURNS = 4  # Forces that act together, and their mode, are improved in turn at most so often.
+_BLOCK = 24  # At least so many adjoint forces are solved together.
 _UNLIKE = 0.5  # about 20° between two modes
 _BENT = 0.95  # A mode bends the elements that hold this share of its strain energy.
 
@@ -152,10 +153,13 @@ class ReducedModel:
         """Add modes, given the product of their block with A under the constant loads."""
         solver, known = self._problem.symmetry.solver, len(self.modes)
         self.modes += fresh
-        block, moving = as_block(self.modes.shapes), [self._moving]
+        block, moving = np.ascontiguousarray(as_block(self.modes.shapes)), [self._moving]
+        adjoint: list[Floats] = []
         for k, forces in enumerate(as_rows(softened), known):
-            adjoint = self._problem.points.adjoint_forces(block[..., k], block[..., : k + 1])
-            moving.append(_slopes(solver, self._patches, adjoint).astype(np.float32))
+            adjoint.append(self._problem.points.adjoint_forces(block[..., k], block[..., : k + 1]))
+            if sum(own.shape[2] for own in adjoint) >= _BLOCK or k == len(self.modes) - 1:
+                moving.append(_slopes(solver, self._patches, np.dstack(adjoint)).astype(np.float32))
+                adjoint = []
             self._constant = np.append(self._constant, self.modes.shapes[: k + 1] @ forces)
         self._moving = np.concatenate(moving, axis=2)
 

@@ -45,7 +45,7 @@ class MovingLoads:
             away, radius = KDTree(near).query(found.points)[0], self.regions[number].radius / zoom
             for within, gap in GAPS.items():
                 ring = found.subset(np.flatnonzero(away <= within * radius * (1 + 1e-6)))
-                positions = positions.joined(ring.subset(ring.apart_from(positions, gap * radius)))
+                positions = positions.filled(ring, gap * radius)
         return replace(self, positions=positions)
 
     def at(self, positions: Positions) -> "MovingLoads":

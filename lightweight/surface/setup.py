@@ -70,6 +70,10 @@ class Setup:
         return KDTree(supported).query(points)[0] - self.model.clearance
 
     def positions(self) -> Positions:
+        return self._positions
+
+    @cached_property
+    def _positions(self) -> Positions:
         own = (self.regions[k].positions() for k in sorted(set(first_alike(self.model))))
         return reduce(Positions.joined, own)
 

@@ -20,7 +20,14 @@ from lightweight.results.record import Check, Reaction, Step
 from lightweight.stability import coarseness, locking_shares, stress_norm
 from lightweight.surface import Setup
 from lightweight.workflow.analysis import Analysis
-from lightweight.workflow.shortlist import FALLEN, Shortlist
+from lightweight.workflow.shortlist import (
+    FALLEN,
+    SAME,
+    SPARSE,
+    STARTING,
+    Shortlist,
+    starting_positions,
+)
 from lightweight.workflow.stability import Stability, stability
 
 LEADERS = 8  # Without a proof, the verdict's measures are taken at so many of screening's best.
@@ -59,10 +66,12 @@ class Answer:
 
     def close_positions(self) -> Positions | None:
         """The proof's positions, and those that it passed over since they cause little stress."""
-        if self.shortlist is None or len(self.steps) == 1 or self.setup.cases:
-            return self.findings.positions
-        every, unknowns = self.setup.positions(), self.setup.structure.unknowns
-        return self.shortlist.to_prove(every, 0, self.findings.positions, unknowns)
+        swept = self.findings.positions
+        if self.shortlist is None or swept is None or self.setup.cases:
+            return swept
+        if len(self.steps) == 1:
+            return swept.filled(self.setup.positions(), SAME * self.shortlist.radius)
+        return self.shortlist.all_over(self.setup.positions(), swept)
 
     def of_case(self, number: int) -> "Answer":
         """The same, for one load case alone."""
@@ -104,41 +113,62 @@ def screened_answer(analysis: Analysis, findings: Findings) -> Answer:
 
 
 def proven_answer(
-    analysis: Analysis, accuracy: float | None, before: Answer | None = None, last: bool = False
+    analysis: Analysis,
+    accuracy: float | None,
+    before: Answer | None = None,
+    last: bool = False,
+    *,
+    every: bool = False,
 ) -> Answer:
     """Prove every measure. With an `accuracy`, estimate the errors and what would settle them.
 
-    The positions that led on the meshes before are surveyed first. If they alone show that this
-    mesh is too coarse, and it is not the `last` one, the answer is left at that and marked partial.
+    Some positions go first: see `shortlist.py`. If they alone show that this mesh is too coarse,
+    and it is not the `last` one, the answer is left at that. With `every`, none is passed over.
     """
     judged, measures = judge_places(analysis)
     with analysis.stages("Estimating"):
         jumps = refinement.jumps(analysis.setup, analysis.solver.rank) if accuracy else None
-    earlier = before.stability if before else None
-    riders = [jumps.measure] if jumps else []
-    # Buckling may be worst at any position, and in a load case a position that is harmless alone
-    # may add to another.
-    everywhere = earlier is None or not earlier.settled or bool(analysis.setup.cases)
-    if everywhere:
-        riders.append(stress_norm(analysis.solver))
+    measures += [jumps.measure] if jumps else []
+    # Buckling may be worst at any position, so its bound needs them all over.
+    buckles = before is None or before.stability is None or not before.stability.settled
+    if buckles or analysis.setup.cases:
+        measures.append(stress_norm(analysis.solver))
     answer_to = partial(_answer, analysis, judged, jumps, accuracy, before)
-    if before is None or before.shortlist is None:
-        return _with_stability(analysis, answer_to(analysis.prove(*measures, *riders)))
 
-    shortlist, positions, level, known = before.shortlist, analysis.linear.positions, 0.0, None
-    if not everywhere:
-        known = _surveyed(analysis, judged, [*measures, *riders], before)
-        answer, level = answer_to(known), judged.governing(known)
-        assert answer.estimate is not None and answer.shortlist is not None
-        if answer.estimate.overall > answer.estimate.accuracy and not last:
-            return answer
-        shortlist = answer.shortlist
-    swept = known.positions if known else None
-    chosen = shortlist.to_prove(positions, level, swept, analysis.setup.structure.unknowns)
-    findings = analysis.with_positions(chosen).prove(*measures, *riders, known=known)
-    if jumps and known:
+    def proof(chosen: Positions | None, known: Findings | None = None) -> Findings:
+        return analysis.with_positions(chosen).prove(*measures, known=known)
+
+    def finished(answer: Answer) -> Answer:
+        return answer if answer.partial else _with_stability(analysis, answer)
+
+    if (loads := analysis.linear.loads) is None:
+        return finished(answer_to(proof(None)))
+    vertices, unknowns = loads.positions, analysis.setup.structure.unknowns
+    if every or analysis.setup.cases:  # In a case, a harmless position may add to another.
+        earlier = before and before.shortlist
+        return finished(answer_to(proof(earlier.all_over(vertices, None) if earlier else vertices)))
+
+    if before is None or before.shortlist is None:
+        spaced = starting_positions(
+            vertices, loads.radius, unknowns, lambda: analysis.concentration
+        )
+        known = proof(spaced)
+    elif buckles:
+        level = before.judged.governing(before.findings)
+        known = proof(before.shortlist.to_prove(vertices, level, None, unknowns, STARTING))
+    else:
+        known = _surveyed(analysis, judged, measures, before)
+    answer, level = answer_to(known), judged.governing(known)
+    if answer.estimate and answer.estimate.overall > answer.estimate.accuracy and not last:
+        return finished(answer)
+    assert answer.shortlist is not None and known.positions is not None
+    chosen = answer.shortlist.to_prove(vertices, level, known.positions, unknowns, SPARSE)
+    if known.proven and len(chosen) == len(known.positions):
+        return finished(answer)
+    findings = proof(chosen, known)
+    if jumps and not known.proven:
         findings = refinement.without_harmless_jumps(analysis.setup, jumps, findings, known, level)
-    return _with_stability(analysis, answer_to(findings))
+    return finished(answer_to(findings))
 
 
 def _surveyed(
@@ -166,7 +196,8 @@ def _answer(
     findings: Findings,
 ) -> Answer:
     """The answer that some findings give. Its buckling is still that of the mesh before."""
-    setup, analysis = analysis.setup, analysis.with_positions(findings.positions)
+    setup, loads = analysis.setup, analysis.linear.loads
+    analysis = analysis.with_positions(findings.positions)
     worst = findings.worst(STRESS)
     state = analysis.solver.state(analysis.linear.forces(worst))
     stress, counted = nodal_values(setup.structure, state.stress)[STRESS]
@@ -176,9 +207,13 @@ def _answer(
     if jumps and accuracy:
         with analysis.stages("Estimating"):
             estimate = estimate_errors(analysis, judged, jumps, findings, state, accuracy)
-        if loads := analysis.linear.loads:
-            shortlist = Shortlist.of(findings, estimate.potential, loads.radius)
-            shortlist = before.shortlist | shortlist if before and before.shortlist else shortlist
+    if loads is not None:
+        shortlist = (before and before.shortlist) or Shortlist.untried(
+            loads.positions, loads.radius
+        )
+        solved = [findings.danger[name] for name in judged.decisive if name in findings.danger]
+        potential = estimate.potential if estimate else np.max(solved, axis=0)
+        shortlist = shortlist.after(findings, potential)
     step = Step(
         unknowns=setup.structure.unknowns,
         positions=len(findings.positions or ()),
@@ -193,8 +228,8 @@ def _answer(
 
 def _with_stability(analysis: Analysis, answer: Answer) -> Answer:
     """Add buckling to an answer that is proven, and its error to the estimate."""
-    findings, estimate = answer.findings, answer.estimate
-    stress = answer.judged.governing(findings)
+    findings = replace(answer.findings, positions=answer.close_positions())
+    stress, estimate = answer.judged.governing(findings), answer.estimate
     everywhere = analysis.with_positions(findings.positions)
     with analysis.stages("Buckling"):
         stable = stability(everywhere, findings, answer.state, stress, answer.stability, estimate)

@@ -84,10 +84,15 @@ def _screen_and_prove(
         answer = screened_answer(analysis, recorder.findings(screened))
     else:
         screens = partial(screen, analysis, analysis.oracle, study.screening, budget)
-        screened, answer = side_by_side(screens, partial(proven_answer, analysis, accuracy))
+        every = bool(study.extensions.chosen)  # Their estimates are checked at each vertex.
+        proves = partial(proven_answer, accuracy=accuracy, every=every)
+        screened, answer = side_by_side(screens, partial(proves, analysis))
         if screened.stresses.max() > (1 + TOLERANCE) * answer.findings.worst(STRESS).value:
             # Screening found more between the positions, where the proof had not looked.
-            answer = proven_answer(analysis.with_positions(screened.among), accuracy)
+            assert answer.findings.positions is not None
+            found = screened.among.subset(screened.positions[[screened.stresses.argmax()]])
+            analysis = analysis.with_positions(answer.findings.positions.joined(found))
+            answer = proves(analysis, every=True)
         check_proof(answer.findings.worst(STRESS).value, screened=screened.stresses.max())
     evidence = screening_record(linear.positions, screened)
     evidence["extensions"] = extensions(answer.findings)

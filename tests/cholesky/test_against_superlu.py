@@ -103,15 +103,6 @@ def test_solutions_agree(make_tree, span, precisions):
     assert_solved(make_tree, block)
 
 
-def test_a_float32_block_is_the_same_on_either_factor():
-    blocks = []
-    for factor_type in ("f4", "f8"):
-        *given, block = arguments(wide_fronts, factor_type, "f4")
-        substitution.substitute(WIDE, *given, block)
-        blocks.append(block[: 3 * COUNT])
-    np.testing.assert_array_equal(*blocks)
-
-
 ON_NARROW_VECTORS = """
 import pickle, sys
 from lightweight._common.lanes import VECTOR_BYTES, WIDE

@@ -12,23 +12,13 @@ def test_the_picks_are_those_of_a_double_loop(seed):
     rng = np.random.default_rng(seed)
     points = rng.integers(0, 5, (60, 3)).astype(float)  # Many gaps equal the reach exactly.
     order, reach = rng.permutation(60)[:50], seed % 3
-    labels = rng.integers(0, 12, 60) if seed % 2 else None
     expected = []
     for i in order:
         near = any(((points[i] - points[j]) ** 2).sum() <= reach**2 for j in expected)
-        if not near and (labels is None or labels[i] not in labels[expected]):
+        if not near:
             expected.append(i)
 
-    assert list(far_apart(points, order, reach, labels=labels)) == expected
-
-
-def test_points_taken_between_two_picks_are_avoided():
-    taken = [0]
-    picks = far_apart(grid(1, 10).points, np.arange(10), 1, taken=taken)
-    assert next(picks) == 2
-    taken.append(5)
-    assert list(picks) == [7, 9]
-    assert taken == [0, 5]
+    assert list(far_apart(points, order, reach)) == expected
 
 
 def test_distinct_positions_skip_nan_and_allow_the_exact_gap():

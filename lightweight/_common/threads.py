@@ -40,11 +40,10 @@ def each(
 ) -> list[_Result]:
     """[work(task) for task in tasks]. An error or Ctrl-C drops the tasks not yet begun."""
     tasks, results = list(tasks), []
-    if len(tasks) == 1:
-        return [work(tasks[0])]
-    with ThreadPoolExecutor(threads or machine.cores()) as pool:
+    threads = max(1, min(threads or machine.cores(), len(tasks)))
+    with ThreadPoolExecutor(threads) as pool:
         try:
-            for result in pool.map(work, tasks):
+            for result in map(work, tasks) if threads == 1 else pool.map(work, tasks):
                 results.append(result)
                 advance(len(results) / len(tasks))
         finally:

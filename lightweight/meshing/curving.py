@@ -16,6 +16,7 @@ from lightweight.shapes import shape_functions
 PROBES = shape_functions(np.vstack([np.full(3, 1 / 3), 1 / 6 + np.eye(3) / 2]))[0]
 MISSED = 0.06  # of its size times the angle: the most by which a parabola misses a kink
 CAP = 0.05  # the quality below which an element on the surface is flat
+ON = 1e-9  # of the diagonal: a point so near to a surface lies on it
 ALL = slice(None)
 REACH = 0.3  # of an edge's length: how far a node may go to get to a line
 
@@ -33,12 +34,13 @@ def unresolved(meshed: Meshed, faces: Indices) -> Floats:
     """
     gaps, skin = _gaps(meshed, faces), meshed.geometry
     closable = gaps.max(axis=1) - gaps[:, :3].max(axis=1)
-    if skin is None or not len(faces):
-        return closable
-    nodes = meshed.part.nodes[meshed.part.faces[faces]]
-    under = skin.tree.nearest(nodes.reshape(-1, 3)).item.reshape(-1, 6)
-    sizes = lengths(meshed.part.nodes, meshed.part.faces[faces][:, SIDES]).max(axis=1)
-    return (closable - MISSED * sizes * skin.roughness[under].max(axis=1)).clip(0)
+    part, off = meshed.part, closable > ON * meshed.part.diagonal
+    if skin is not None and off.any():
+        nodes = part.faces[faces[off]]
+        under = skin.tree.nearest(part.nodes[nodes.ravel()]).item.reshape(-1, 6)
+        sizes = lengths(part.nodes, nodes[:, SIDES]).max(axis=1)
+        closable[off] -= MISSED * sizes * skin.roughness[under].max(axis=1)
+    return closable.clip(0)
 
 
 def _gaps(meshed: Meshed, faces: Indices | slice) -> Floats:
@@ -49,7 +51,7 @@ def _gaps(meshed: Meshed, faces: Indices | slice) -> Floats:
         return np.zeros((len(coordinates), 10))
     points = np.hstack([coordinates, PROBES @ coordinates]).reshape(-1, 3)
     gaps = norm(skin.on_patches(points, face_patches(part, skin, faces).repeat(10)) - points)
-    off = np.flatnonzero(gaps > 1e-9 * part.diagonal)  # perhaps on another patch
+    off = np.flatnonzero(gaps > ON * part.diagonal)  # perhaps on another patch
     gaps[off] = np.minimum(gaps[off], norm(skin.on_patches(points[off]) - points[off]))
     return gaps.reshape(-1, 10)
 

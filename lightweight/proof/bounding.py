@@ -16,7 +16,7 @@ from lightweight.model.findings import Findings
 from lightweight.proof.sweep import Bounds, sweep
 
 # A float32 sweep is done again in float64 past these errors: of a peak, and at any point.
-ROUNDING_LIMIT, NOISE_LIMIT = 1e-3, 2e-2
+ROUNDING_LIMIT, NOISE_LIMIT = 5e-3, 2e-2
 ROUNDING_MARGIN = 10  # Positions within so many measured errors of the worst are solved again.
 _SPREAD, _CHECKED = 8, 2  # Rounding is measured at so many spread positions, and leaders of each.
 _LEADERS, _LEADING = 6, 0.85  # So many positions, if this near the worst, get closer neighbours.

@@ -35,8 +35,9 @@ def prove(
     model, bounds, error = bound_positions(model, measures, advance, known)
     first = {x: _first_solves(model, x, bounds, PLACES * x.listed) for x in competed_for(measures)}
     peaks = _with_solved(known.peaks if known else {}, model, first)
+    ceilings = _ceilings(peaks, model, list(first), bounds, error)
     for measure in first:
-        peaks = _with_contenders(peaks, model, measure, bounds.peaks[measure.name], error)
+        peaks = _with_contenders(peaks, model, measure, ceilings[measure.name])
     findings = _findings(model, bounds, peaks, error.share if error else None)
     return with_constant_case(replace(findings, proven=True), model, measures)
 
@@ -106,22 +107,52 @@ def _with_solved(peaks: Solved, model: LinearModel, wanted: dict[Measure, Indice
     return peaks | worst_of_each(model, missing)
 
 
+def _ceilings(
+    peaks: Solved,
+    model: LinearModel,
+    measures: Sequence[Measure],
+    bounds: Bounds,
+    error: Rounding | None,
+) -> dict[str, Floats]:
+    """The most that each position can give. Many contenders are thinned out in float64."""
+    if error is None:
+        return bounds.peaks
+    ceilings = {x.name: error.ceilings(x.name, bounds.peaks[x.name]) for x in measures}
+    crowds = {}
+    for measure in measures:
+        solved, own = _solved_values(peaks, model, measure), ceilings[measure.name]
+        above = [x & (own > np.nanmax(solved[x])) for x in contests(model, measure)]
+        if (contenders := np.any(above, axis=0) & np.isnan(solved)).sum() > _MANY:
+            crowds[measure] = contenders
+    if crowds:
+        chosen = np.flatnonzero(np.any(list(crowds.values()), axis=0))
+        for name, values in sweep(model, list(crowds), chosen, float).peaks.items():
+            ceilings[name][chosen] = values
+    return ceilings
+
+
+def _solved_values(peaks: Solved, model: LinearModel, measure: Measure) -> Floats:
+    """(positions,): a measure's exact peaks, and NaN where there is none yet."""
+    values = np.full(len(model.positions), np.nan)
+    for (name, position), peak in peaks.items():
+        if name == measure.name and position != NO_POSITION:
+            values[position] = peak.value
+    return values
+
+
 def _with_contenders(
-    peaks: Solved, model: LinearModel, measure: Measure, bounds: Floats, error: Rounding | None
+    peaks: Solved, model: LinearModel, measure: Measure, ceilings: Floats
 ) -> Solved:
-    """Solve exactly, by falling bound, until no bound is above the best solved value."""
-    name, peaks = measure.name, dict(peaks)
+    """Solve exactly, by falling ceiling, until none is above the best solved value."""
+    peaks = dict(peaks)
 
     def solve(chosen: Indices) -> Floats:
         peaks.update(_with_solved(peaks, model, {measure: chosen}))
-        return np.array([peaks[name, position].value for position in chosen])
+        return np.array([peaks[measure.name, position].value for position in chosen])
 
-    ceilings = error.ceilings(name, bounds) if error else bounds.copy()
-    loose = np.array([(name, position) not in peaks for position in range(len(bounds))])
-    ceilings[~loose] = solve(np.flatnonzero(~loose))
+    solved = _solved_values(peaks, model, measure)
+    loose = np.isnan(solved)
+    values = np.where(loose, ceilings, solved)
     for competing in contests(model, measure):
-        contenders = np.flatnonzero(competing & (ceilings > ceilings[competing & ~loose].max()))
-        if error and len(contenders) > _MANY:
-            ceilings[contenders] = sweep(model, [measure], contenders, float).peaks[name]
-        tightened(np.where(competing, ceilings, -1), loose & competing, solve, 1 + TOLERANCE)
+        tightened(np.where(competing, values, -1), loose & competing, solve, 1 + TOLERANCE)
     return peaks

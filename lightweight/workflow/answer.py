@@ -26,7 +26,7 @@ from lightweight.workflow.shortlist import (
     SPARSE,
     STARTING,
     Shortlist,
-    starting_positions,
+    Vertices,
 )
 from lightweight.workflow.stability import Stability, stability
 
@@ -71,7 +71,7 @@ class Answer:
             return swept
         if len(self.steps) == 1:
             return swept.filled(self.setup.positions(), SAME * self.shortlist.radius)
-        return self.shortlist.all_over(self.setup.positions(), swept)
+        return self.shortlist.close(self.setup.positions(), swept)
 
     def of_case(self, number: int) -> "Answer":
         """The same, for one load case alone."""
@@ -143,26 +143,23 @@ def proven_answer(
 
     if (loads := analysis.linear.loads) is None:
         return finished(answer_to(proof(None)))
-    vertices, unknowns = loads.positions, analysis.setup.structure.unknowns
+    shortlist, vertices = before and before.shortlist, Vertices(analysis.setup, loads.positions)
     if every or analysis.setup.cases:  # In a case, a harmless position may add to another.
-        earlier = before and before.shortlist
-        return finished(answer_to(proof(earlier.all_over(vertices, None) if earlier else vertices)))
+        chosen = shortlist.close(loads.positions, None) if shortlist else loads.positions
+        return finished(answer_to(proof(chosen)))
 
-    if before is None or before.shortlist is None:
-        spaced = starting_positions(
-            vertices, loads.radius, unknowns, lambda: analysis.concentration
-        )
-        known = proof(spaced)
+    if before is None or shortlist is None:
+        known = proof(vertices.starting())
     elif buckles:
         level = before.judged.governing(before.findings)
-        known = proof(before.shortlist.to_prove(vertices, level, None, unknowns, STARTING))
+        known = proof(shortlist.to_prove(vertices, level, None, STARTING))
     else:
-        known = _surveyed(analysis, judged, measures, before)
+        known = _surveyed(analysis, vertices, judged, measures, before)
     answer, level = answer_to(known), judged.governing(known)
     if answer.estimate and answer.estimate.overall > answer.estimate.accuracy and not last:
         return finished(answer)
     assert answer.shortlist is not None and known.positions is not None
-    chosen = answer.shortlist.to_prove(vertices, level, known.positions, unknowns, SPARSE)
+    chosen = answer.shortlist.to_prove(vertices, level, known.positions, SPARSE)
     if known.proven and len(chosen) == len(known.positions):
         return finished(answer)
     findings = proof(chosen, known)
@@ -172,7 +169,7 @@ def proven_answer(
 
 
 def _surveyed(
-    analysis: Analysis, judged: Judged, measures: list[Measure], before: Answer
+    analysis: Analysis, vertices: Vertices, judged: Judged, measures: list[Measure], before: Answer
 ) -> Findings:
     """The survey of the leaders. If the governing stress has fallen, more positions now lead."""
     assert before.shortlist is not None
@@ -180,7 +177,7 @@ def _surveyed(
     known = Findings(rounding=before.findings.rounding)
     level = before.judged.governing(before.findings)
     while True:
-        chosen = before.shortlist.leaders(analysis.linear.positions, level, known.positions)
+        chosen = before.shortlist.leaders(vertices, level, known.positions)
         known = analysis.with_positions(chosen).survey(*measures, followed=followed, known=known)
         level, assumed = judged.governing(known), level
         if level >= FALLEN * assumed:

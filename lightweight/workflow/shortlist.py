@@ -3,51 +3,92 @@
 A fine mesh has vertices far closer together than a patch can tell apart, and most positions never
 come near the worst. Sweeping them all on every mesh would be most of the cost of a run. So
 positions are spaced by the patch's radius, and lie close together only where that can matter.
+
+A patch that narrows on a pin, a fin or a lip is the exception. Its stress can triple within a
+tenth of the radius, so such vertices are spaced far more closely.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from lightweight._common.arrays import Floats, Mask
+from lightweight._common.arrays import Floats, Indices, Mask
 from lightweight.model.findings import Findings
 from lightweight.model.positions import Positions
+from lightweight.surface import Setup
 
-# All gaps are in radii of the smallest patch, and all stresses are shares of the governing one.
-CLOSE, SAME = 0.25, 1e-6
-# Where a position may truly cause such a stress, the positions round it have such gaps.
-LEADING = {0.9: 0.5, 0.6: 1.0}  # in a survey
-CONTENDING = {0.95: CLOSE, 0.8: 0.5}  # in a proof, out to twice the gap
-# Elsewhere the gap is the least of these whose sweep is cheap, since that draws a finer map.
+# Gaps between positions are in radii of the smallest patch.
+SAME, FOR_NARROW, CLOSE = 1e-6, 0.05, 0.25
+NARROW = 0.45  # of a whole patch's area
+# Where nothing contends, the gap is the least of these whose sweep is cheap, for a finer map.
 STARTING = SAME, CLOSE, 0.5, 0.75  # on the starting mesh, and wherever buckling is bounded
 SPARSE = CLOSE, 0.5, 0.75, 1.0, 1.5
 CHEAP = 3e7  # load cases times unknowns
+# Of the governing stress: a position leads if it may truly cause the first, and contends if it may
+# cause the second.
+LEADING, CONTENDING = 0.6, 0.8
 FALLEN = 0.9  # If the governing stress falls to this share, more leaders are surveyed.
 NOTABLE = 4  # So many distinct worst positions of each measure lead, whatever their stress.
 
 
-def starting_positions(
-    vertices: Positions, radius: float, unknowns: int, concentration: Callable[[], Floats]
-) -> Positions:
-    """All the vertices if that is cheap, or else some, with pins, fins and lips taken first."""
-    if vertices.freedom.sum() * unknowns <= CHEAP:
-        return vertices
-    order = np.argsort(-concentration(), kind="stable")
-    return _cheap(lambda gap: vertices.subset(vertices.spaced(order, gap * radius)), unknowns)
+@dataclass(frozen=True, eq=False)
+class Vertices:
+    """All the positions that one mesh offers."""
 
+    setup: Setup
+    positions: Positions
 
-def _cheap(
-    with_gap: Callable[[float], Positions], unknowns: int, gaps: tuple[float, ...] = STARTING
-) -> Positions:
-    """The positions with the least of the gaps that is cheap, or else with the widest."""
-    chosen = with_gap(gaps[-1])
-    for gap in gaps[-2::-1]:
-        if (closer := with_gap(gap)).freedom.sum() * unknowns > CHEAP:
-            break
-        chosen = closer
-    return chosen
+    @property
+    def radius(self) -> float:
+        return self.setup.loads(self.positions).radius
+
+    @cached_property
+    def _areas(self) -> Floats:
+        """(positions,): each patch's share of a whole one's area."""
+        areas = np.ones(len(self.positions))
+        for number in np.unique(self.positions.load):
+            own = np.flatnonzero(self.positions.load == number)
+            areas[own] = self.setup.regions[number].areas(self.positions, own)[0]
+        return areas
+
+    def starting(self) -> Positions:
+        """Those that the starting mesh tries first."""
+        if self._is_cheap(self.positions):
+            return self.positions
+        narrow = self.added(self.positions.subset(np.arange(0)), FOR_NARROW, self.narrow)
+        return self.all_over(narrow, STARTING)
+
+    @property
+    def narrow(self) -> Mask:
+        return self._areas < NARROW
+
+    def near(self, points: Floats) -> Mask:
+        """(positions,): those within a radius of any of the points."""
+        return KDTree(points).query(self.positions.points)[0] <= self.radius
+
+    def nearest_to(self, others: Positions) -> Positions:
+        return self.positions.subset(self.positions.nearest_to(others, self.radius))
+
+    def added(self, chosen: Positions, gap: float, among: Mask | None = None) -> Positions:
+        """The chosen positions, then vertices in their gaps. The narrowest patches go first."""
+        order: Indices = self.positions.unlike(chosen, gap * self.radius)
+        order = order if among is None else order[among[order]]
+        order = order[np.argsort(self._areas[order].round(1).clip(max=1), kind="stable")]
+        return chosen.joined(self.positions.subset(self.positions.spaced(order, gap * self.radius)))
+
+    def all_over(self, chosen: Positions, gaps: tuple[float, ...]) -> Positions:
+        """The same with the least of the gaps that is cheap, or else with the widest."""
+        found = self.added(chosen, gaps[-1])
+        for gap in gaps[-2::-1]:
+            if not self._is_cheap(found) or not self._is_cheap(closer := self.added(chosen, gap)):
+                break
+            found = closer
+        return found
+
+    def _is_cheap(self, chosen: Positions) -> bool:
+        return bool(chosen.freedom.sum() * self.setup.structure.unknowns <= CHEAP)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,32 +118,23 @@ class Shortlist:
             radius,
         )
 
-    def leaders(self, vertices: Positions, level: float, swept: Positions | None) -> Positions:
-        """The positions that are swept already, and then those that lead at a governing stress."""
-        leading, order = np.flatnonzero(self.notable), np.argsort(-self.potential, kind="stable")
-        for share, gap in LEADING.items():
-            own = order[self.potential[order] >= share * level]
-            leading = np.union1d(leading, self.positions.spaced(own, gap * self.radius))
-        more = vertices.subset(vertices.nearest_to(self.positions.subset(leading), self.radius))
-        return more if swept is None else swept.filled(more, SAME * self.radius)
+    def leaders(self, vertices: Vertices, level: float, swept: Positions | None) -> Positions:
+        """The swept positions, those that lead at a governing stress, and narrow ones nearby."""
+        leading = self.potential >= LEADING * level
+        chosen = vertices.nearest_to(self.positions.subset(np.flatnonzero(leading | self.notable)))
+        chosen = chosen if swept is None else swept.filled(chosen, SAME * self.radius)
+        near = vertices.near(self.positions.points[leading])
+        return vertices.added(chosen, FOR_NARROW, near & vertices.narrow)
 
     def to_prove(
-        self,
-        vertices: Positions,
-        level: float,
-        swept: Positions | None,
-        unknowns: int,
-        gaps: tuple[float, ...],
+        self, vertices: Vertices, level: float, swept: Positions | None, gaps: tuple[float, ...]
     ) -> Positions:
         """The same, with close positions round the contenders and one of the `gaps` elsewhere."""
-        chosen = self.leaders(vertices, level, swept)
-        for share, gap in CONTENDING.items():
-            away = KDTree(self.positions.points[self.potential >= share * level])
-            near = away.query(vertices.points)[0] <= 2 * gap * self.radius
-            chosen = chosen.filled(vertices.subset(np.flatnonzero(near)), gap * self.radius)
-        return _cheap(lambda gap: chosen.filled(vertices, gap * self.radius), unknowns, gaps)
+        near = vertices.near(self.positions.points[self.potential >= CONTENDING * level])
+        chosen = vertices.added(self.leaders(vertices, level, swept), CLOSE, near)
+        return vertices.all_over(chosen, gaps)
 
-    def all_over(self, vertices: Positions, swept: Positions | None) -> Positions:
+    def close(self, vertices: Positions, swept: Positions | None) -> Positions:
         """The swept positions, then those of every earlier mesh, then close ones in the gaps."""
         chosen = vertices.subset(vertices.nearest_to(self.positions, self.radius))
         chosen = chosen if swept is None else swept.filled(chosen, SAME * self.radius)

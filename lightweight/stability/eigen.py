@@ -43,13 +43,13 @@ class Modes:
 
     def beyond(self, forces: Floats, solver: Solver) -> "Modes":
         """What the displacements under (k, 3n) forces add to the span of these modes."""
-        forces = as_rows(on_free_directions(solver.body, as_block(forces)))
+        forces = on_free_directions(solver.body, forces)
         removed = np.zeros((len(forces), len(self)))
         for _ in range(2):  # The second pass takes out the rounding of the first.
             shares = forces @ self.shapes.T
             forces -= shares @ self.forces
             removed += shares
-        shapes = as_rows(solve(solver, as_block(forces)))
+        shapes = as_rows(_solved(solver, forces))
         energies, axes = np.linalg.eigh(shapes @ forces.T)
         kept = energies > 1e-12 * max(energies[-1], 1e-6 * np.square(removed).sum(), 1e-200)
         weights = (axes[:, kept] / np.sqrt(energies[kept])).T
@@ -111,19 +111,24 @@ def largest_eigenvalues(
 
 def solve(solver: Solver, forces: Floats) -> Floats:
     """K⁻¹ times a block of forces."""
-    count, _, cases = forces.shape
-    ranked = as_rows(forces[solver.tree.order]).ravel() * solver.body.units_mm**2
-    unknowns = np.tile(np.arange(3 * count, dtype=np.int32), cases)
-    starts = 3 * count * np.arange(cases + 1, dtype=np.int32)
-    u = solver.solve(csr_array((ranked, unknowns, starts), (cases, 3 * count)))
-    return u.reshape(-1, 3, u.shape[1])[solver.rank, :, :cases]
+    return _solved(solver, as_rows(forces))
 
 
-def on_free_directions(body: ElasticBody, block: Floats) -> Floats:
-    """A copy of a block, without what acts along the directions that the supports block."""
-    block = block.copy()
-    block[body.held] = body.free @ block[body.held]
-    return block
+def _solved(solver: Solver, forces: Floats) -> Floats:
+    """The block of displacements under (k, 3n) forces."""
+    cases, size = forces.shape
+    unknowns = (3 * solver.rank[:, None] + np.arange(3)).astype(np.int32).ravel()
+    starts = size * np.arange(cases + 1, dtype=np.int32)
+    entries = forces.ravel() * solver.body.units_mm**2, np.tile(unknowns, cases), starts
+    u = solver.solve(csr_array(entries, forces.shape))
+    return u.reshape(-1, 3, u.shape[1]).take(solver.rank, axis=0)[..., :cases]
+
+
+def on_free_directions(body: ElasticBody, rows: Floats) -> Floats:
+    """A copy of (..., 3n) forces or motions, without their parts that the supports block."""
+    by_node = np.array(rows, order="C").reshape(-1, len(body.part.nodes), 3)
+    by_node[:, body.held] = np.einsum("hij,khj->khi", body.free, by_node[:, body.held])
+    return by_node.reshape(rows.shape)
 
 
 def as_block(rows: Floats) -> Floats:

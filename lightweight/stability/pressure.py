@@ -49,10 +49,10 @@ def load_stiffnesses(setup: Setup, factors: Sequence[float] | None = None) -> li
     if matrix.nnz == 0:
         return [matrix]
     symmetric = (matrix + matrix.T) / 2
-    noise = np.random.default_rng(0).normal(size=(*structure.part.nodes.shape, 1))
-    motion = on_free_directions(structure, noise).ravel()
+    noise = np.random.default_rng(0).normal(size=structure.part.nodes.size)
+    motion = on_free_directions(structure, noise)
     whole, skew = (
-        np.linalg.norm(on_free_directions(structure, (part @ motion).reshape(noise.shape)))
+        np.linalg.norm(on_free_directions(structure, part @ motion))
         for part in (matrix, matrix - symmetric)
     )
     return [symmetric, csr_array(matrix.shape)] if skew > _ASYMMETRY * whole else [symmetric]

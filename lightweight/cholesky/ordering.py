@@ -68,7 +68,7 @@ def _turns(links: csr_array) -> Indices:
     import pymetis
 
     graph = pymetis.CSRAdjacency(links.indptr.astype(np.int64), links.indices.astype(np.int64))
-    options = pymetis.Options(nseps=3, ufactor=200, seed=0)
+    options = pymetis.Options(nseps=3, ufactor=400, seed=0)
     return np.array(pymetis.nested_dissection(graph, options=options)[1], dtype=np.int64)
 
 

@@ -21,7 +21,9 @@ from lightweight.stability import coarseness, locking_shares, stress_norm
 from lightweight.surface import Setup
 from lightweight.workflow.analysis import Analysis
 from lightweight.workflow.shortlist import (
+    CLOSING,
     FALLEN,
+    KEPT,
     SAME,
     SPARSE,
     STARTING,
@@ -67,11 +69,12 @@ class Answer:
     def close_positions(self) -> Positions | None:
         """The proof's positions, and those that it passed over since they cause little stress."""
         swept = self.findings.positions
-        if self.shortlist is None or swept is None or self.setup.cases:
+        if swept is None or self.setup.cases:
             return swept
-        if len(self.steps) == 1:
-            return swept.filled(self.setup.positions(), SAME * self.shortlist.radius)
-        return self.shortlist.close(self.setup.positions(), swept)
+        vertices = self.setup.positions()
+        if self.shortlist is None or len(self.steps) == 1:
+            return swept.filled(vertices, SAME * self.setup.loads(swept).radius)
+        return self.shortlist.close(vertices, swept)
 
     def of_case(self, number: int) -> "Answer":
         """The same, for one load case alone."""
@@ -122,8 +125,9 @@ def proven_answer(
 ) -> Answer:
     """Prove every measure. With an `accuracy`, estimate the errors and what would settle them.
 
-    Some positions go first: see `shortlist.py`. If they alone show that this mesh is too coarse,
-    and it is not the `last` one, the answer is left at that. With `every`, none is passed over.
+    The positions that led on the meshes before are surveyed first. If they alone show that this
+    mesh is too coarse, and it is not the `last` one, the answer is left at that and marked partial.
+    `shortlist.py` says which vertices are passed over. With `every`, none is.
     """
     judged, measures = judge_places(analysis)
     with analysis.stages("Estimating"):
@@ -135,37 +139,49 @@ def proven_answer(
         measures.append(stress_norm(analysis.solver))
     answer_to = partial(_answer, analysis, judged, jumps, accuracy, before)
 
-    def proof(chosen: Positions | None, known: Findings | None = None) -> Findings:
+    def proof(chosen: Positions, known: Findings | None = None) -> Findings:
         return analysis.with_positions(chosen).prove(*measures, known=known)
 
-    def finished(answer: Answer) -> Answer:
-        return answer if answer.partial else _with_stability(analysis, answer)
-
-    if (loads := analysis.linear.loads) is None:
-        return finished(answer_to(proof(None)))
-    shortlist, vertices = before and before.shortlist, Vertices(analysis.setup, loads.positions)
-    if every or analysis.setup.cases:  # In a case, a harmless position may add to another.
-        chosen = shortlist.close(loads.positions, None) if shortlist else loads.positions
-        return finished(answer_to(proof(chosen)))
-
-    if before is None or shortlist is None:
-        known = proof(vertices.starting())
+    loads, shortlist = analysis.linear.loads, before.shortlist if before else None
+    if loads is None or every or (analysis.setup.cases and shortlist is None):
+        return _with_stability(analysis, answer_to(analysis.prove(*measures)))
+    vertices = Vertices(analysis.setup, loads.positions)
+    if accuracy is None:
+        findings = _closing_in(analysis, vertices, judged, measures)
+    elif before is None or shortlist is None:
+        findings = proof(vertices.starting(STARTING))
+    elif analysis.setup.cases:  # In a load case, a position that is harmless alone may add up.
+        findings = proof(shortlist.close(loads.positions, None))
     elif buckles:
         level = before.judged.governing(before.findings)
-        known = proof(shortlist.to_prove(vertices, level, None, STARTING))
+        findings = proof(shortlist.to_prove(vertices, level, None, KEPT))
     else:
         known = _surveyed(analysis, vertices, judged, measures, before)
-    answer, level = answer_to(known), judged.governing(known)
-    if answer.estimate and answer.estimate.overall > answer.estimate.accuracy and not last:
-        return finished(answer)
-    assert answer.shortlist is not None and known.positions is not None
-    chosen = answer.shortlist.to_prove(vertices, level, known.positions, SPARSE)
-    if known.proven and len(chosen) == len(known.positions):
-        return finished(answer)
-    findings = proof(chosen, known)
-    if jumps and not known.proven:
+        answer, level = answer_to(known), judged.governing(known)
+        assert jumps and answer.estimate and answer.shortlist
+        if answer.estimate.overall > accuracy and not last:
+            return answer
+        findings = proof(answer.shortlist.to_prove(vertices, level, known.positions, SPARSE), known)
         findings = refinement.without_harmless_jumps(analysis.setup, jumps, findings, known, level)
-    return finished(answer_to(findings))
+    return _with_stability(analysis, answer_to(findings))
+
+
+def _closing_in(
+    analysis: Analysis, vertices: Vertices, judged: Judged, measures: list[Measure]
+) -> Findings:
+    """The proof on a mesh that is kept: sparse positions, then closer ones round the highest."""
+    found = analysis.with_positions(vertices.starting(KEPT)).prove(*measures)
+    followed = [measure for measure in measures if measure.name in judged.decisive]
+    for share, gap in CLOSING.items():
+        assert found.positions is not None
+        values = np.max([found.danger[name] for name in judged.decisive], axis=0)
+        near = vertices.near(found.positions.points[values >= share * values.max()])
+        if len(chosen := vertices.added(found.positions, gap, near)) > len(found.positions):
+            closer = analysis.with_positions(chosen)
+            found = closer.survey(*measures, followed=followed, known=found)
+    if found.proven:
+        return found
+    return analysis.with_positions(found.positions).prove(*measures, known=found)
 
 
 def _surveyed(
@@ -204,13 +220,10 @@ def _answer(
     if jumps and accuracy:
         with analysis.stages("Estimating"):
             estimate = estimate_errors(analysis, judged, jumps, findings, state, accuracy)
-    if loads is not None:
-        shortlist = (before and before.shortlist) or Shortlist.untried(
-            loads.positions, loads.radius
-        )
-        solved = [findings.danger[name] for name in judged.decisive if name in findings.danger]
-        potential = estimate.potential if estimate else np.max(solved, axis=0)
-        shortlist = shortlist.after(findings, potential)
+        if loads is not None:
+            shortlist = before.shortlist if before else None
+            shortlist = shortlist or Shortlist.untried(loads.positions, loads.radius)
+            shortlist = shortlist.after(findings, estimate.potential)
     step = Step(
         unknowns=setup.structure.unknowns,
         positions=len(findings.positions or ()),

@@ -23,12 +23,14 @@ from lightweight.surface import Setup
 SAME, FOR_NARROW, CLOSE = 1e-6, 0.05, 0.25
 NARROW = 0.45  # of a whole patch's area
 # Where nothing contends, the gap is the least of these whose sweep is cheap, for a finer map.
-STARTING = SAME, CLOSE, 0.5, 0.75  # on the starting mesh, and wherever buckling is bounded
-SPARSE = CLOSE, 0.5, 0.75, 1.0, 1.5
+STARTING = SAME, CLOSE  # Wider gaps leave a plateau of stress patchy, which costs more rounds.
+KEPT = SAME, CLOSE, 0.5, 0.75  # on a mesh that is kept, and on one that bounds buckling
+SPARSE = CLOSE, 0.5, 0.75, 1.0, 1.5  # on the last mesh
 CHEAP = 3e7  # load cases times unknowns
 # Of the governing stress: a position leads if it may truly cause the first, and contends if it may
 # cause the second.
 LEADING, CONTENDING = 0.6, 0.8
+CLOSING = {0.75: 0.5, 0.95: CLOSE}  # on a kept mesh: the gaps round positions with such a stress
 FALLEN = 0.9  # If the governing stress falls to this share, more leaders are surveyed.
 NOTABLE = 4  # So many distinct worst positions of each measure lead, whatever their stress.
 
@@ -53,12 +55,12 @@ class Vertices:
             areas[own] = self.setup.regions[number].areas(self.positions, own)[0]
         return areas
 
-    def starting(self) -> Positions:
-        """Those that the starting mesh tries first."""
+    def starting(self, gaps: tuple[float, ...]) -> Positions:
+        """Those to try where nothing is known yet: all, or the narrow ones and then a spread."""
         if self._is_cheap(self.positions):
             return self.positions
         narrow = self.added(self.positions.subset(np.arange(0)), FOR_NARROW, self.narrow)
-        return self.all_over(narrow, STARTING)
+        return self.all_over(narrow, gaps)
 
     @property
     def narrow(self) -> Mask:

@@ -9,6 +9,7 @@ from lightweight.part import NODE_WEIGHTS, SIDES
 from lightweight.shapes import shape_functions
 
 SLIGHT = np.radians(3)  # a surface that turns by less than this at an edge is smooth there
+FOLDED = np.cos(np.radians(120))
 _SLOPES = shape_functions(NODE_WEIGHTS)[1]
 
 
@@ -39,12 +40,18 @@ def signed_angles(first: Floats, second: Floats, axis: Floats) -> Floats:
     return np.arctan2(dot(np.cross(first, second), axis), in_plane)
 
 
-def kinks(nodes: Floats, edges: Edges) -> Floats:
+def kinks(nodes: Floats, edges: Edges, outward: Floats | None = None) -> Floats:
     """(e,): the angle between the triangles at the middle of each edge, negative at inner corners.
 
     An edge at which more than two triangles meet is a crack, with an angle of -π.
+
+    A curve that bulges across a narrow triangle folds it over, and its normal then points into the
+    part. Given roughly the (m, 3) `outward` direction of each triangle, such a normal is reversed.
     """
-    normals = node_normals(nodes)[:, 3:].reshape(-1, 3)[edges.sides]
+    normals = node_normals(nodes)[:, 3:]
+    if outward is not None:
+        normals[dot(normals, outward[:, None]) < FOLDED] *= -1
+    normals = normals.reshape(-1, 3)[edges.sides]
     along = (nodes[:, [1, 2, 0]] - nodes[:, :3]).reshape(-1, 3)[edges.sides[:, 0]]
     angles = signed_angles(normals[:, 0], normals[:, 1], along / norm(along)[:, None].clip(1e-300))
     return np.where(edges.count == 2, angles, -np.pi)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lightweight._common.arrays import Floats, Indices
-from lightweight.geometry.measures import enclosed, norm
+from lightweight.geometry.measures import enclosed, norm, normals
 from lightweight.geometry.topology import Edges, compact, least
 from lightweight.meshing.bending import SLIGHT, bulges_of, by_side, kinks, spreads
 from lightweight.meshing.child import Arrays
@@ -20,11 +20,15 @@ def cad_skin(mesh: Any, units_mm: float) -> Arrays:
     Its triangles have half the mesh's size, or a quarter if some would span too much of a curve.
     """
     mesh = _surface(mesh)
-    mesh.Refine()
-    nodes, six, patches = _curved(mesh)
-    if spreads(nodes[six]).max() > SPAN:
+    nodes, six, _ = _curved(mesh)
+    outward = normals(nodes[six[:, :3]])
+    for _ in range(2):
         mesh.Refine()  # Netgen's local refinement would be leaner, but it crashes
+        # One quarter of each triangle takes its place, and the other three are added at the end.
+        outward = np.vstack([outward, outward.repeat(3, axis=0)])
         nodes, six, patches = _curved(mesh)
+        if spreads(nodes[six]).max() <= SPAN:
+            break
     nodes = nodes / units_mm
     vertices, triangles = compact(nodes, six[:, :3])
     return {
@@ -32,7 +36,7 @@ def cad_skin(mesh: Any, units_mm: float) -> Arrays:
         "triangles": triangles,
         "patches": patches,
         "bulges": bulges_of(nodes[six]),
-        "turns": _turns(nodes[six], Edges(triangles), patches),
+        "turns": _turns(nodes[six], Edges(triangles), patches, outward),
     }
 
 
@@ -73,9 +77,9 @@ def outer_faces(mesh: Any) -> tuple[Indices, Indices]:
     return faces["nodes"][~joints[patches]] - 1, patches[~joints[patches]]
 
 
-def _turns(nodes: Floats, edges: Edges, patches: Indices) -> Floats:
+def _turns(nodes: Floats, edges: Edges, patches: Indices, outward: Floats) -> Floats:
     """(m, 3): the angles between CAD faces. A face is smooth, so kinks within it show the noise."""
-    angles = kinks(nodes, edges)
+    angles = kinks(nodes, edges, outward)
     within = np.ptp(patches[edges.triangles], axis=1) == 0
     noise = -least(edges.triangles[within], -abs(angles[within, None]), len(nodes))
     smooth = abs(angles) < np.clip(noise[edges.triangles].max(axis=1), SLIGHT, 5 * SLIGHT)

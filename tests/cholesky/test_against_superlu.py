@@ -23,7 +23,6 @@ COUNT = ELEMENTS.max() + 1
 CASES = 64  # as many as the widest block has lanes
 # The matrices are well conditioned, so the error is a modest multiple of the rounding unit.
 TOLERANCE = {"f8": 1e-12, "f4": 1e-5}
-PRECISIONS = [("f8", "f8"), ("f4", "f4"), ("f8", "f4")]  # of the factor, and of the block
 
 
 def dissected():
@@ -67,24 +66,28 @@ def problem(make_tree):
     projectors = np.array([bases[node] @ bases[node].T for node in held])
     factor = factorise(tree, entries(matrix), (slot, projectors, springs), lambda _: None)
 
-    # The loads are few, so that some fronts of a deep tree have none.
+    # The loads are few, so that some fronts of a deep tree have none. One acts on a support.
     free = sparse.csr_array(sparse.block_diag(bases))
     loads = np.zeros((free.shape[1], CASES))
     loads[rng.choice(len(loads), 6, replace=False)] = rng.normal(size=(6, CASES))
     reduced = free.T @ (matrix + sparse.diags_array(springs.ravel())) @ free
     expected = free @ splu(reduced.tocsc(), "MMD_AT_PLUS_A", 0).solve(loads)
 
-    forces = sparse.csr_array((free @ loads).T)
+    forces = (free @ loads).reshape(COUNT, 3, CASES)
+    forces[held] += (
+        (np.eye(3) - projectors) @ rng.normal(size=(3, CASES)) * (held == held[1])[:, None, None]
+    )
+    forces = sparse.csr_array(forces.reshape(-1, CASES).T)
     front_of = np.repeat(np.arange(len(tree.parent)), np.diff(tree.first))
     fronts = (tree.parent, tree.first, tree.starts, tree.borders, tree.offsets, front_of)
-    rows = (forces.indptr.astype(np.int64), forces.indices.astype(np.int64), forces.data)
-    return fronts, factor, rows, 3 * COUNT + tree.sizes[0].max(), expected
+    rows = (forces.indptr.astype(np.int64), forces.indices.astype(np.int32), forces.data)
+    return fronts, factor, rows, (slot, projectors), 3 * COUNT + tree.sizes[0].max(), expected
 
 
-def arguments(make_tree, factor_type, block_type):
+def arguments(make_tree, block_type):
     """The block starts as NaN, since `substitute` must not rely on what it holds."""
-    fronts, factor, forces, rows, _ = problem(make_tree)
-    return fronts, factor.astype(factor_type), forces, np.full((rows, CASES), np.nan, block_type)
+    *given, rows, _ = problem(make_tree)
+    return *given, np.full((rows, CASES), np.nan, block_type)
 
 
 def assert_solved(make_tree, block):
@@ -94,11 +97,9 @@ def assert_solved(make_tree, block):
 
 
 @pytest.mark.parametrize("make_tree", [dissected, wide_fronts])
-@pytest.mark.parametrize(
-    ("span", "precisions"), [(NARROW, ("f8", "f8")), *((WIDE, pair) for pair in PRECISIONS)]
-)
-def test_solutions_agree(make_tree, span, precisions):
-    *given, block = arguments(make_tree, *precisions)
+@pytest.mark.parametrize(("span", "precision"), [(NARROW, "f8"), (WIDE, "f8"), (WIDE, "f4")])
+def test_solutions_agree(make_tree, span, precision):
+    *given, block = arguments(make_tree, precision)
     substitution.substitute(span, *given, block)
     assert_solved(make_tree, block)
 
@@ -118,7 +119,7 @@ pickle.dump([job[-1] for job in jobs], sys.stdout.buffer)
 @pytest.mark.skipif(VECTOR_BYTES == 32, reason="The other tests cover this machine's only width.")
 def test_solutions_agree_without_avx512():
     features = get_host_cpu_features().replace("+avx512", "-avx512").replace("+avx10", "-avx10")
-    jobs = [arguments(wide_fronts, "f8", block_type) for block_type in ("f8", "f4")]
+    jobs = [arguments(wide_fronts, block_type) for block_type in ("f8", "f4")]
 
     done = subprocess.run(
         [sys.executable, "-c", ON_NARROW_VECTORS],

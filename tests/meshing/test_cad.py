@@ -113,3 +113,32 @@ def test_without_netgen_a_step_file_is_refused_with_the_fix(tmp_path, monkeypatc
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(PartError, match="Export an STL"):
         mesh(Cad(MESHES / "bracket.step"), size=7.7)
+
+
+def rounded_tube():
+    """Its rims are narrow faces beside tight curves, and it has no inner corner."""
+
+    def rounded(inset):
+        box = occ.Box((inset, inset, -inset), (55 - inset, 35 - inset, 40 + inset))
+        return box.MakeFillet([e for e in box.edges if abs(e.center.z - 20) < 1], 3.8 - inset)
+
+    return rounded(0) - rounded(0.8), lambda z: np.zeros(len(z), bool)
+
+
+def boss_on_narrow_ledge():
+    """The ledge round the boss is as narrow, and the boss's foot is an inner corner."""
+    base, boss = (occ.Cylinder((0, 0, z), occ.Z, r=r, h=10) for z, r in ((0, 10.2), (10, 10)))
+    return base + boss, lambda z: abs(z - 10) < 1e-6
+
+
+@pytest.mark.parametrize("make", [rounded_tube, boss_on_narrow_ledge])
+def test_a_narrow_face_beside_a_curve_keeps_inner_and_outer_corners_apart(tmp_path, make):
+    """A curve that bulges across a narrow triangle folds it over, and so turns its normal round."""
+    shape, at_foot = make()
+    skin = mesh(step(shape, tmp_path / "part.step"), size=6).geometry
+    turning = np.flatnonzero(skin.edge_turns)
+    x, y, z = skin.vertices[skin.edges.ends[turning, 0]].T
+    inner = at_foot(z) & (np.hypot(x, y) < 10.1)
+    np.testing.assert_allclose(
+        np.degrees(skin.edge_turns[turning]), np.where(inner, -90, 90), atol=1
+    )

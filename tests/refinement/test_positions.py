@@ -1,4 +1,4 @@
-"""A refined mesh passes over most of its vertices. Sweeping them all must find nothing worse."""
+"""A fine mesh passes over most of its vertices. Sweeping them all must find nothing worse."""
 
 import numpy as np
 import pytest
@@ -29,21 +29,32 @@ def with_thin_spot():
     return grids.bricks([0, 18, 24, 40], [0, 9, 15, 24], [0, 7.2, 8], 8, solid)
 
 
-@pytest.mark.parametrize("part", [with_fin, with_thin_spot])
+def with_tooth():
+    """A slab with a tooth beside one edge, on which the patch narrows to a speck."""
+
+    def solid(x, y, z):
+        return (z < 8) | ((abs(x - 21) < 0.75) & (abs(y - 2) < 0.5))
+
+    return grids.bricks([0, 20.25, 21.75, 40], [0, 1.5, 2.5, 24], [0, 8, 10.5], 8, solid)
+
+
+@pytest.mark.parametrize("part", [with_fin, with_thin_spot, with_tooth])
 def test_the_answer_is_that_of_a_sweep_over_every_vertex(part, monkeypatch):
     monkeypatch.setattr(shortlist, "CHEAP", 0)
     tables = {"support": FLOOR, "load": {"radius": 6, "direction": "any"}}
     refined = studies.run(part(), mesh={"refine": True, "accuracy": 0.25}, **tables)
 
+    kept = studies.run(refined.fields.structure.part, **tables)
+    monkeypatch.setattr(shortlist, "CHEAP", np.inf)
     every = studies.run(refined.fields.structure.part, **tables)
 
     assert refined.converged and len(refined.convergence) > 1
-    assert refined.positions < 0.7 * every.positions
-    found, brute = (
+    assert refined.positions < 0.7 * every.positions and kept.positions < every.positions
+    *found, brute = (
         [r.worst.stress_mpa, r.checks["peak"].stress_mpa, r.checks["section"].stress_mpa]
-        for r in (refined, every)
+        for r in (refined, kept, every)
     )
-    np.testing.assert_allclose(found, brute, rtol=0.005)
+    np.testing.assert_allclose(found, [brute] * 2, rtol=0.005)
 
 
 def test_a_thin_ceiling_that_a_coarse_mesh_hides_is_refined(tmp_path, monkeypatch):

@@ -15,22 +15,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
-from timeit import repeat
 
 import meshio
-import numpy as np
 import tomli_w
 
 import lightweight
 from lightweight._common import machine
-from lightweight._common.progress import Stages
-from lightweight._common.threads import blas_threads, each
-from lightweight.proof.sweep import sweep
 from lightweight.samples import grids
-from lightweight.workflow.analysis import analyse
-from lightweight.workflow.starting_mesh import starting_mesh
 
 PEER = Path(__file__).with_name("pardiso_peer.py")
 CLAMP = {"plane": "xmin"}
@@ -91,39 +83,13 @@ def pardiso(folder):
     return json.loads(measure(sys.executable, PEER, "normal.toml", cwd=folder)[2])
 
 
-def floor(folder):
-    """Print the sweep's share of the peak. Returns its seconds at that peak.
-
-    Only the products that every case needs are counted: back substitution, and the gradients.
-    """
-    with blas_threads(1):
-        study = lightweight.read_study(folder / "normal.toml")
-        analysis = analyse(study.model, starting_mesh(study, Stages()), Stages())
-        positions, given = analysis.linear.positions, (analysis.linear, analysis.measures)
-        everyone, square = np.arange(len(positions)), np.ones((3000, 3000), np.float32)
-        seconds = min(repeat(lambda: sweep(*given, everyone, np.float32), number=1))
-        products = partial(each, square.dot, [square.T.copy()] * machine.cores())
-        peak = 2 * len(square) ** 3 * machine.cores() / min(repeat(products, number=1))
-    each_case = np.dot(*analysis.solver.tree.sizes) + 3 * analysis.solver.matrices.gradient.size
-    flops = 2.0 * each_case * positions.freedom.sum()
-    print(
-        f"  sweep     {seconds:.2f} s for {flops / 1e9:.0f} GFLOP, "
-        f"{flops / seconds / peak:.0%} of a matrix product's {peak / 1e9:.0f} GFLOP/s"
-    )
-    return flops / peak
-
-
 def compare(folder, name, part, support, radius, options):
     for direction in ("normal", "any"):
         write_study(folder, direction, part, support, radius=radius, direction=direction)
     runs = {"normal": [], "calculix": [], "quick": [], "any": []}
-    besides = []
     for _ in range(options.repeats):  # in turns, so that noise falls on all alike
         runs["quick"].append(ours(folder, "normal", "--quick"))
         runs["normal"].append(ours(folder, "normal"))
-        besides.append(
-            runs["normal"][-1][0] - lightweight.load(folder / "normal").seconds["Proving"]
-        )
         runs["calculix"].append(calculix(folder))
         runs["any"].append(ours(folder, "any"))
     seconds = {key: statistics.median(t for t, _ in values) for key, values in runs.items()}
@@ -134,14 +100,11 @@ def compare(folder, name, part, support, radius, options):
     print(f"  CalculiX  {one_case:.2f} s; the run takes {seconds['normal'] / one_case:.2f}x that")
     print(f"  --quick   {seconds['quick']:.2f} s, {seconds['quick'] / one_case:.2f}x CalculiX")
     print(f"  any       {seconds['any']:.2f} s, {seconds['any'] / seconds['normal']:.2f}x the run")
-    least = statistics.median(besides) + floor(folder)
-    print(f"  floor     {least:.2f} s, with those products at the peak as the whole proof")
     if options.pardiso:
         peer = pardiso(folder)
         worst, total = peer.pop("worst"), sum(peer.values())
         parts = ", ".join(f"{k} {t:.1f}" for k, t in peer.items())
         print(f"  PARDISO   {total:.1f} s ({parts}), {total / seconds['normal']:.1f}x the run")
-        print(f"            {total / least:.1f}x the floor")
         print(f"  worst     {result.worst.stress_mpa:.6g} MPa; PARDISO, one way each: {worst:.6g}")
 
 
@@ -166,7 +129,7 @@ def plot(rows, path):
     unknowns, *columns = zip(*rows, strict=True)
     figure = Figure(figsize=(8, 3.2), layout="constrained")
     for k, (axes, label) in enumerate(zip(figure.subplots(1, 2), ("seconds", "GB"), strict=True)):
-        axes.loglog(unknowns, columns[k], "o-", label="Lightweight, every position")
+        axes.loglog(unknowns, columns[k], "o-", label="Lightweight, the whole run")
         axes.loglog(unknowns, columns[k + 2], "s--", label="CalculiX, one position")
         axes.set(xlabel="unknowns", ylabel=label)
         axes.grid(alpha=0.3)

@@ -109,7 +109,7 @@ def refine_and_prove(study: Study, stages: Stages, before: Answer) -> Answer | N
     if meshed is None:
         return None
     meshed = following_supports(meshed, study.model)
-    last = refinement.is_full(meshed, most_nodes)
+    last = refinement.is_full(meshed, most_nodes) or len(before.steps) >= refinement.loop.ROUNDS
     return _prove_again(study, analyse(study.model, meshed, stages), before, last)
 
 

@@ -26,7 +26,7 @@ NARROW = 0.45  # of a whole patch's area
 STARTING = SAME, CLOSE  # Wider gaps leave a plateau of stress patchy, which costs more rounds.
 KEPT = SAME, CLOSE, 0.5, 0.75  # on a mesh that is kept, and on one that bounds buckling
 SPARSE = CLOSE, 0.5, 0.75, 1.0, 1.5  # on the last mesh
-CHEAP = 3e7  # load cases times unknowns
+CHEAP = 3e10  # load cases times unknowns^1.5, which is two or three seconds on one core
 # Of the governing stress: a position leads if it may truly cause the first, and contends if it may
 # cause the second.
 LEADING, CONTENDING = 0.6, 0.8
@@ -90,7 +90,7 @@ class Vertices:
         return found
 
     def _is_cheap(self, chosen: Positions) -> bool:
-        return bool(chosen.freedom.sum() * self.setup.structure.unknowns <= CHEAP)
+        return bool(chosen.freedom.sum() * self.setup.structure.unknowns**1.5 <= CHEAP)
 
 
 @dataclass(frozen=True, eq=False)

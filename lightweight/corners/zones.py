@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from lightweight._common.arrays import Floats, Indices, Mask
+from lightweight.corners.sharp import least_radius
 from lightweight.surface import Setup
 
 
@@ -12,14 +13,16 @@ def within_zones(setup: Setup, zones: Floats) -> Mask:
 
     A zone covers the inside of the part and the faces that meet at the singular place. On other
     faces it reaches half as far. It never covers a tighter curve than that of the place itself,
-    so a hole or a fillet counts however near it lies. So does another material.
+    so a hole or a fillet counts however near it lies. So does another material. The exception is a
+    curve that is smaller than the least assumed fillet and lies within it. That belongs to the
+    corner, and is mostly the mesh crumpling on a sliver that it cannot follow.
     """
     boundary, singular = setup.boundary, np.flatnonzero(zones)
     touching = setup.structure.sides.touching
     points, smooth = boundary.part.nodes, setup.singular.smooth_faces
     if len(singular) == 0:
         return np.zeros(len(points), bool)
-    reach = zones[singular].max() * (1 + 1e-9)
+    reach, least = zones[singular].max() * (1 + 1e-9), least_radius(boundary.part)
 
     def covered(
         places: Floats, nodes: Indices, sources: Floats, origins: Indices, share: float = 1
@@ -28,6 +31,7 @@ def within_zones(setup: Setup, zones: Floats) -> Mask:
         origin = np.append(origins, origins[0])[nearest]
         curve = boundary.concavity[nodes]
         tighter = (curve > 2 * boundary.concavity[origin]) & (curve * zones[origin] > 0.2)
+        tighter &= (gaps > least) | (curve * least < 1)
         foreign = (touching[nodes] & ~touching[origin]).any(axis=1)
         return (gaps < share * zones[origin]) & ~tighter & ~foreign
 

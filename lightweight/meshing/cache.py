@@ -18,7 +18,7 @@ from lightweight._common.files import atomic
 from lightweight.meshing.meshed import Meshed, pack, unpack
 
 LIMIT = 500e6  # bytes; the meshes used longest ago go first
-REVISION = 5  # raise it when the same input comes to give another mesh or skin
+REVISION = 6  # raise it when the same input comes to give another mesh or skin
 log = logging.getLogger(__name__)
 _temporary: ContextVar[Path | None] = ContextVar("temporary mesh cache", default=None)
 

@@ -8,6 +8,7 @@ import numpy as np
 from lightweight._common.arrays import Floats, Indices, Mask, unit
 from lightweight.geometry.measures import area_vectors, dot, enclosed, norm, normals
 from lightweight.geometry.topology import Edges, keys, least
+from lightweight.meshing.arcs import Arcs
 from lightweight.meshing.bending import by_side, kinks, six_nodes
 from lightweight.meshing.nearest import Found, Tree
 from lightweight.part import CREASE, Shell
@@ -15,6 +16,7 @@ from lightweight.part import CREASE, Shell
 # A projection ends within this share of the bulge. That mostly takes three steps, but far more on a
 # scan's slivers. Stopping short would scatter the nodes along the surface, and crumple a fine mesh.
 CLOSE, STEPS = 1e-4, 30
+ALONG = 1e-6  # of the diagonal: the search for a bowed edge follows it so closely
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -91,8 +93,12 @@ class Skin(Shell):
         return np.flatnonzero(self.edge_turns)
 
     @cached_property
-    def _corner_tree(self) -> Tree:
-        return Tree(self.vertices[self.edges.ends[self._corner_edges]])
+    def _corner_arcs(self) -> Arcs:
+        return self._arcs(self._corner_edges)
+
+    @cached_property
+    def _line_arcs(self) -> Arcs:
+        return self._arcs(self.lines, self.line_tags)
 
     @cached_property
     def roughness(self) -> Floats:
@@ -135,23 +141,18 @@ class Skin(Shell):
 
     def on_lines(self, points: Floats, tags: Indices, reach: Floats) -> tuple[Floats, Mask]:
         """Project each point on to its own line, and say whether that lies within reach."""
-        feet, edges = self._on_edges(self.line_tree, self.lines, points, tags, reach)
-        return feet, edges >= 0
+        feet, arcs = self._line_arcs.nearest(points, reach, tags)
+        return feet, arcs >= 0
 
     def on_corners(self, points: Floats, reach: Floats) -> tuple[Floats, Indices]:
         """The nearest point at which the surface turns, and its edge; -1 if none is in reach."""
-        return self._on_edges(self._corner_tree, self._corner_edges, points, None, reach)
+        feet, arcs = self._corner_arcs.nearest(points, reach)
+        return feet, np.append(self._corner_edges, -1)[arcs]
 
-    def _on_edges(
-        self, tree: Tree, edges: Indices, points: Floats, tags: Indices | None, reach: Floats
-    ) -> tuple[Floats, Indices]:
-        bulges = self.bulges.reshape(-1, 3)[np.append(self.edges.sides[edges, 0], 0)]
-        lift = np.zeros_like(points)
-        for _ in range(3 if bulges.any() else 1):
-            found = tree.nearest(points - lift, tags, reach=reach)
-            share = 4 * found.weights[:, :1] * (1 - found.weights[:, :1])
-            lift = share * bulges[found.item]
-        return found.point + lift, np.append(edges, -1)[found.item]
+    def _arcs(self, edges: Indices, tags: Indices | None = None) -> Arcs:
+        bulges = self.bulges.reshape(-1, 3)[self.edges.sides[edges, 0]]
+        gap = ALONG * float(np.linalg.norm(np.ptp(self.vertices, axis=0)))
+        return Arcs(self.vertices[self.edges.ends[edges]], bulges, gap, tags)
 
 
 def on_lines(points: Floats, edges: Edges, patches: Indices) -> Mask:

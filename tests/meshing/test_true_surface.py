@@ -171,11 +171,11 @@ def test_the_unresolved_gap_falls_faster_than_the_size_of_the_faces():
     meshed, gaps = mesh(shell(plate), size=6, grading=0.5), []
     for _ in range(3):
         wall = np.flatnonzero(bore(meshed.part, 2))
-        gaps.append(unresolved(meshed, wall).max())
-        assert gaps[-1] <= deviation(meshed, wall).max()
+        gaps.append(unresolved(meshed, wall))
+        assert gaps[-1].max() <= deviation(meshed, wall).max()
         meshed = refine(meshed, meshed.part.face_elements[wall])
-    assert gaps[0] > 1e-3
-    assert gaps[2] < gaps[0] / 8  # while the faces' size falls by 4
+    assert gaps[0].max() > 1e-3 and gaps[2].max() < 4e-4
+    assert np.median(gaps[2]) < np.median(gaps[0]) / 16  # while the faces' size falls by 4
     assert volume(meshed.part) == pytest.approx(2 * np.pi * 140, rel=1e-3)
 
 
@@ -227,3 +227,20 @@ def test_a_small_face_beside_a_bowed_border_keeps_its_own_patch():
     skin = Skin(corners, np.array([[1, 0, 2], [0, 1, 3]]), bulges=bulges, **both)
     small = six_nodes(np.array([[[1.5, 0.2, 0], [1.55, 0.2, 0], [1.5, 0.25, 0]]]), 0)[0]
     assert face_patches(Mock(nodes=small, faces=np.arange(6)[None]), skin).tolist() == [0]
+
+
+def test_a_bowed_corner_is_found_from_nearer_than_its_bulge():
+    """The sides of a fine mesh lie on the curve, and reach only a short way towards its chord."""
+    corners = np.array([[0, 0, 0], [3, 0, 0], [1.5, -2, 0], [1.5, 2, 2]])
+    bulges, turns = np.zeros((2, 3, 3)), np.zeros((2, 3))
+    bulges[:, 0], turns[:, 0] = (0.1, 0.3, 0), -np.pi / 4
+    triangles = np.array([[1, 0, 2], [0, 1, 3]])
+    skin = Skin(corners, triangles, bulges=bulges, patches=np.arange(2), turns=turns)
+    t = np.linspace(0.05, 0.95, 19)[:, None]
+    curve, reach = t * corners[1] + 4 * t * (1 - t) * bulges[0, 0], np.full(len(t), 0.002)
+
+    feet, edges = skin.on_corners(curve + np.array([0, 0, 0.001]), reach)
+
+    np.testing.assert_allclose(feet, curve, atol=1e-5)
+    assert (edges >= 0).all() and (skin.edge_turns[edges] == -np.pi / 4).all()
+    assert (skin.on_corners(t * corners[1], reach)[1] == -1).all()

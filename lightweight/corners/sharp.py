@@ -114,11 +114,19 @@ def _fan(walls: Walls, sides: Indices, shares: Floats, turn: Floats) -> tuple[Fl
 
 
 def _edges(setup: Setup, sides: Indices) -> Indices:
-    """Labels that are equal for sides that run on between the same two smooth faces."""
+    """Labels that are equal for sides that run on between the same two smooth faces.
+
+    A scan is all one smooth face, so an edge also ends where it forks or doubles back.
+    """
     boundary, smooth = setup.boundary, setup.singular.smooth_faces
     between = keys(np.column_stack([smooth[sides // 3], smooth[boundary.twins[sides] // 3]]))
     pairs = np.unique(between, return_inverse=True)[1][:, None] << 32
     ends = np.unique(pairs + boundary.side_nodes[sides, :2], return_inverse=True)[1].reshape(-1, 2)
+    nodes = boundary.part.nodes[boundary.side_nodes[sides]]
+    leaving = np.zeros((ends.max() + 1, 3))
+    np.add.at(leaving, ends, unit(nodes[:, 2:] - nodes[:, :2]))
+    runs_on = (np.bincount(ends.ravel()) == 2) & (norm(leaving) < np.sqrt(2))
+    ends = np.where(runs_on[ends], ends, len(runs_on) + np.arange(ends.size).reshape(-1, 2))
     return components(*ends.T)[ends[:, 0]]
 
 

@@ -20,22 +20,21 @@ def cover(length, width, height, wall, radius):
     return rounded(0, 0) - rounded(wall, -5)
 
 
-def duct(length, width, height, wall, radius):
-    """A rectangular tube that stands on z = 0, with its long edges rounded."""
+def can(diameter, height, wall, radius):
+    """A round cup that is open at z = 0, with the edge of its top rounded likewise."""
 
-    def rounded(inset):
-        box = occ.Box((inset, inset, -inset), (width - inset, height - inset, length + inset))
-        upright = [e for e in box.edges if abs(e.center.z - length / 2) < 1]
-        return box.MakeFillet(upright, radius + wall - inset)
+    def rounded(inset, bottom):
+        cup = occ.Cylinder((0, 0, bottom), occ.Z, diameter / 2 - inset, height - inset - bottom)
+        return cup.MakeFillet([cup.edges.Max(occ.Z)], radius + wall - inset)
 
-    return rounded(0) - rounded(wall)
+    return rounded(0, 0) - rounded(wall, -5)
 
 
 # Each has its shape, its force and the radius of its patch.
 PARTS = {
     "enclosure": (lambda: cover(200, 150, 60, 1.2, 2), "250 N", 15),
-    "lid": (lambda: cover(115, 75, 16, 0.9, 2.5), "90 N", 10),
-    "duct": (lambda: duct(95, 55, 35, 0.8, 3), "60 N", 9),
+    "tray": (lambda: cover(130, 60, 24, 1.0, 4), "150 N", 11),
+    "can": (lambda: can(90, 70, 0.8, 3), "80 N", 10),
 }
 
 

@@ -21,7 +21,7 @@ from lightweight.surface import Setup
 # Round a shaft, hoop stress carries some of the load, so the arc sees less of it than in a plane.
 CURVATURE = 0.3  # This times the sector's radius over the shaft's is added to make up for that.
 # An arc of fewer least fillet radii than this lies in a detail as small as the fillet, such as the
-# foot of an engraved letter. Two converged meshes of a scan's crease were seen to differ by 40%.
+# foot of an engraved letter. Two converged meshes of one were seen to differ by 27%.
 CRAMPED, CRAMPED_ERROR = 3, 0.45
 
 

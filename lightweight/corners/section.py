@@ -12,7 +12,7 @@ import numpy as np
 from lightweight._common.arrays import Floats, Indices, Mask, unit
 from lightweight.corners.readings import Readings
 from lightweight.corners.sharp import SharpCorners, frames, least_radius
-from lightweight.corners.walls import NODE_WEIGHTS, Walls, along_sides, clear_stations, curvatures
+from lightweight.corners.walls import NODE_WEIGHTS, Walls, along_sides, curvatures, stations
 from lightweight.fem.points import gradients, locate
 from lightweight.fem.stress_map import StressMap
 from lightweight.geometry.measures import dot
@@ -127,13 +127,8 @@ def at_held_nodes(walls: Walls, faces: Indices, corners: Indices) -> tuple[Lines
 
 
 def at_corners(walls: Walls, corners: SharpCorners) -> Lines:
-    """Lines through both walls of a corner. Where a face is short, one crosses its ligament.
-
-    Where a wall feathers out at a corner's end, its section vanishes, and each finer mesh would
-    read more on a shorter line. So the lines keep the least fillet's radius away from the ends.
-    """
-    least = least_radius(walls.boundary.part)
-    side, shares = clear_stations(walls.boundary, corners.sides, corners.edge, least)
+    """Lines through both walls of a corner. Where a face is short, one crosses its ligament."""
+    side, shares = stations(walls.boundary, corners.sides, corners.edge)
     corners = corners[side]
     both = np.append(corners.sides, walls.boundary.twins[corners.sides])
     flanks = Flanks.beside(walls, both, np.append(shares, 1 - shares))

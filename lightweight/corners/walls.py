@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from lightweight._common.arrays import Floats, Indices, Mask, unit
+from lightweight._common.arrays import Floats, Indices, unit
 from lightweight.geometry.measures import dot, lengths, norm
 from lightweight.meshing.nearest import Tree
 from lightweight.part import SIDES
@@ -108,39 +108,15 @@ def stations(
     `inset` away from the ends of an edge, so that a finer mesh does not bring them nearer.
     """
     nodes = boundary.side_nodes[sides, :2]
-    at_end, length = _at_end(nodes, edges), lengths(boundary.part.nodes, nodes)
+    ends = (edges[:, None].astype(np.int64) << 32) + nodes
+    _, alike, counts = np.unique(ends, return_inverse=True, return_counts=True)
+    at_end, length = counts[alike.reshape(-1, 2)] == 1, lengths(boundary.part.nodes, nodes)
     bent = norm(curvatures(boundary, sides)) * length > BENT
     which, end = np.nonzero(at_end | bent[:, None])
     side, shares = np.append(np.arange(len(sides)), which), np.append(np.full(len(sides), 0.5), end)
     margins = (at_end * (inset / length)[:, None]).clip(INSET, 1 - INSET)
     margins /= margins.sum(axis=1, keepdims=True).clip(1)
     return side, shares.clip(margins[side, 0], 1 - margins[side, 1])
-
-
-def clear_stations(
-    boundary: Boundary, sides: Indices, edges: Indices, clearance: float
-) -> tuple[Indices, Floats]:
-    """The stations, less those that sides shorter than a clearance bring so near to an edge's end.
-
-    An edge that is too short for the clearance keeps the stations furthest from its ends.
-    """
-    side, shares = stations(boundary, sides, edges, clearance)
-    nodes = boundary.side_nodes[sides, :2]
-    last, end = np.nonzero(_at_end(nodes, edges))
-    apart = 2 * clearance * edges  # A fourth coordinate sets each edge apart from the others.
-    ends = np.column_stack([boundary.part.nodes[nodes[last, end]], apart[last]])
-    points = np.column_stack([along_sides(boundary, sides[side], shares)[0], apart[side]])
-    gaps, furthest = KDTree(ends).query(points)[0].clip(max=clearance), np.zeros(edges.max() + 1)
-    np.maximum.at(furthest, edges[side], gaps)
-    kept = gaps > 0.9 * furthest[edges[side]]
-    return side[kept], shares[kept]
-
-
-def _at_end(nodes: Indices, edges: Indices) -> Mask:
-    """(q, 2): which of the sides' nodes end their edge."""
-    ends = (edges[:, None].astype(np.int64) << 32) + nodes
-    _, alike, counts = np.unique(ends, return_inverse=True, return_counts=True)
-    return counts[alike.reshape(-1, 2)] == 1
 
 
 def curvatures(boundary: Boundary, sides: Indices) -> Floats:

@@ -1,11 +1,10 @@
-"""Which sides of sharp corners count as one edge, and where an edge is read."""
+"""Which sides of sharp corners count as one edge, and so share a fillet."""
 
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
-from lightweight.corners import section, sharp
+from lightweight.corners import sharp
 from lightweight.corners.walls import Walls
 from lightweight.samples import grids
 from lightweight.surface import prepare
@@ -30,24 +29,3 @@ def test_corners_that_meet_on_a_scan_keep_their_own_walls():
     assert len(np.unique(corners.edge)) == 8
     np.testing.assert_allclose(corners.wall[y == 19], 1, rtol=1e-3)
     np.testing.assert_allclose(corners.wall[(y < 19) & (z == 6)], 6, rtol=1e-3)
-
-
-@pytest.mark.parametrize("halvings", [0, 6, 9])
-def test_a_finer_mesh_reads_no_thinner_section_where_a_wall_feathers_out(halvings):
-    """A wall stands on a plate, and tapers from a thickness of 4 to almost nothing at x = 0."""
-    xs = [0, *5 * 0.5 ** np.arange(halvings, -1, -1), 40]
-    block = grids.bricks(xs, [0, 4, 20], [0, 6, 16], 5, lambda x, y, z: (z < 6) | (y < 4))
-    nodes = block.nodes.copy()
-    x, y = block.nodes[:, :2].T
-    nodes[:, 1] = y - (1 - (x + 1e-3) / 40) * np.minimum(y, (20 - y) / 4)
-    part = replace(block, nodes=nodes)
-    setup = prepare(studies.study(part, support={"where": {"plane": "zmin"}}).model, part)
-    boundary, walls = setup.boundary, Walls(setup.boundary, setup.singular)
-    once = np.arange(len(boundary.twins)) < boundary.twins
-    corners = sharp.measured(setup, walls, np.flatnonzero(setup.singular.corners & once))
-
-    lines = section.at_corners(walls, corners)
-
-    least = sharp.least_radius(part)
-    assert np.linalg.norm(lines.spans, axis=2).min() > 0.85 * least * 4 / 40
-    assert lines.at[:, 0].min() < 4 * least and lines.at[:, 0].max() > 40 - 4 * least

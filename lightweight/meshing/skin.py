@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from lightweight._common.arrays import Floats, Indices, Mask, unit
-from lightweight.geometry.measures import area_vectors, dot, enclosed, norm, normals
+from lightweight.geometry.measures import area_vectors, diagonal, dot, enclosed, norm, normals
 from lightweight.geometry.topology import Edges, keys, least
 from lightweight.meshing.arcs import Arcs
 from lightweight.meshing.bending import by_side, kinks, six_nodes
@@ -151,7 +151,7 @@ class Skin(Shell):
 
     def _arcs(self, edges: Indices, tags: Indices | None = None) -> Arcs:
         bulges = self.bulges.reshape(-1, 3)[self.edges.sides[edges, 0]]
-        gap = ALONG * float(np.linalg.norm(np.ptp(self.vertices, axis=0)))
+        gap = ALONG * diagonal(self.vertices)
         return Arcs(self.vertices[self.edges.ends[edges]], bulges, gap, tags)
 
 

@@ -8,6 +8,7 @@ result is that of statics and does not depend on the mesh.
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from lightweight._common.arrays import Floats, Indices, Mask, unit
 from lightweight.corners.readings import Readings
@@ -15,7 +16,7 @@ from lightweight.corners.sharp import SharpCorners, frames, least_radius
 from lightweight.corners.walls import NODE_WEIGHTS, Walls, along_sides, curvatures, stations
 from lightweight.fem.points import gradients, locate
 from lightweight.fem.stress_map import StressMap
-from lightweight.geometry.measures import dot
+from lightweight.geometry.measures import dot, norm
 from lightweight.model.material import component
 from lightweight.surface import Setup
 
@@ -48,6 +49,9 @@ class Lines:
     def __add__(self, other: "Lines") -> "Lines":
         names = [field.name for field in fields(self)]
         return Lines(*(np.concatenate([getattr(self, n), getattr(other, n)]) for n in names))
+
+    def __getitem__(self, chosen: Mask) -> "Lines":
+        return Lines(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,14 +138,28 @@ def at_corners(walls: Walls, corners: SharpCorners) -> Lines:
     flanks = Flanks.beside(walls, both, np.append(shares, 1 - shares))
     long = flanks.extent > flanks.wall
     short = ~long.reshape(2, -1).all(axis=0)
-    points, axes = frames(walls, corners.sides[short], shares[short])
-    depth = walls.depth(points, axes[:, 0]).clip(max=DEEPEST * corners.wall[short])
-    scale = np.maximum(depth / LIGAMENT, corners.sector[short])
-    ligaments = Lines.single(points, scale, points, depth[:, None] * axes[:, 0])
-    return (
-        flanks[long].lines(walls, np.maximum(flanks.wall, np.tile(corners.sector, 2))[long])
-        + ligaments
-    )
+    points, axes = frames(walls, corners.sides, shares)
+    depth = walls.depth(points, axes[:, 0]).clip(max=DEEPEST * corners.wall)
+    scale = np.maximum(depth / LIGAMENT, corners.sector)
+    lines = flanks[long].lines(walls, np.maximum(flanks.wall, np.tile(corners.sector, 2))[long])
+    lines += Lines.single(points, scale, points, depth[:, None] * axes[:, 0])[short]
+    station = np.append(np.flatnonzero(long) % len(side), np.flatnonzero(short))
+    thickness = np.full(len(side), np.inf)
+    np.minimum.at(thickness, station, norm(lines.spans[:, 0]))
+    fillets = 2 * corners.radius.clip(max=least_radius(walls.boundary.part))
+    return lines[~_feathers_out(points, thickness, fillets)[station]]
+
+
+def _feathers_out(points: Floats, thickness: Floats, size: Floats) -> Mask:
+    """Which stations have a wall thinner than their `size`, which doubles within that distance.
+
+    A line there cuts off a sliver, and each finer mesh would give a shorter one, nearer to the tip.
+    The thicker station stands for it. A web that is thin all along keeps its lines.
+    """
+    feathered = thickness < size
+    near = KDTree(points).query_ball_point(points[feathered], size[feathered])
+    feathered[feathered] = [thickness[own].max() for own in near] > 2 * thickness[feathered]
+    return feathered
 
 
 def _offset(walls: Walls, wall: Floats, extent: Floats) -> Floats:

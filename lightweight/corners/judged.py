@@ -1,6 +1,6 @@
 """How each place of a mesh is judged: by the stress at its nodes, or by notch or section stress."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
 
@@ -41,8 +41,9 @@ class Judged:
         plain = np.array(self.smooth)
         plain[self.sides.node[self.curves]] = False
         rule = verdict_rule(setup.structure.criterion)
-        own = [Measure(name, x, rule, np.ones(len(x), bool)) for name, x in fields.items()]
-        return [Measure(SMOOTH, nodal.field, rule, plain if plain.any() else self.smooth), *own]
+        own = [Measure(SMOOTH, nodal.field, rule, plain if plain.any() else self.smooth)]
+        own += [Measure(name, x, rule, np.ones(len(x), bool)) for name, x in fields.items()]
+        return [replace(measure, decisive=measure.name in self.decisive) for measure in own]
 
     @property
     def at_nodes(self) -> list[str]:

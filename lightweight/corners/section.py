@@ -137,7 +137,7 @@ def at_corners(walls: Walls, corners: SharpCorners) -> Lines:
     both = np.append(corners.sides, walls.boundary.twins[corners.sides])
     flanks = Flanks.beside(walls, both, np.append(shares, 1 - shares))
     long = flanks.extent > flanks.wall
-    short = ~long.reshape(2, -1).all(axis=0)
+    short = ~np.logical_and(*long.reshape(2, -1))
     points, axes = frames(walls, corners.sides, shares)
     depth = walls.depth(points, axes[:, 0]).clip(max=DEEPEST * corners.wall)
     scale = np.maximum(depth / LIGAMENT, corners.sector)

@@ -62,6 +62,9 @@ class LoadFamily(Protocol):
         With a `zoom`, they lie so many times nearer to these, and to each other.
         """
 
+    def narrower(self, around: Indices) -> "LoadFamily":
+        """The same positions, followed by those near these whose patches have the least area."""
+
     def at(self, positions: Positions) -> "LoadFamily":
         """The same loads, at other positions."""
 
@@ -79,6 +82,7 @@ class Measure:
     counted: Mask  # (points,) those that compete; with none, only a bound on the envelope is sought
     listed: bool = False  # whether to find the worst of each load and of several places too
     unit: str = "MPa"  # Rounding is judged against the largest of all the measures in one unit.
+    decisive: bool = False  # whether it is held to the strength, so that it may govern the verdict
 
 
 @dataclass(frozen=True, eq=False)

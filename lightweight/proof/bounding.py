@@ -11,7 +11,7 @@ from lightweight._common.arrays import Floats, Indices, Mask
 from lightweight._common.progress import Advance, ignore
 from lightweight._common.threads import each
 from lightweight.errors import SolverError
-from lightweight.fem.linear import LinearModel, Measure
+from lightweight.fem.linear import LinearModel, LoadFamily, Measure
 from lightweight.model.findings import Findings
 from lightweight.proof.sweep import Bounds, sweep
 
@@ -22,6 +22,7 @@ _SPREAD, _CHECKED = 8, 2  # Rounding is measured at so many spread positions, an
 _LEADERS, _LEADING = 6, 0.85  # So many positions, if this near the worst, get closer neighbours.
 # Beside a small protrusion, a move of a twentieth of the radius can change the stress by 1%.
 _FRONT_RUNNERS, _ZOOM = 2, 4  # So many of them get neighbours that are so many times closer still.
+_RIVALLING = 0.6  # Beside a position that is this near the worst, a narrower patch is sought.
 
 
 class Rounding(NamedTuple):
@@ -67,12 +68,25 @@ class Swept:
     ) -> "Swept":
         """Add closer positions round so many leaders of each measure, until all have them."""
         assert self.model.loads is not None
-        loads = self.model.loads.denser(self._leaders(measures, count), zoom)
+        more = self._with(self.model.loads.denser(self._leaders(measures, count), zoom))
+        return self if more is self else more.denser(measures, count, zoom)
+
+    def narrower(self) -> "Swept":
+        """Add the narrowest patch near each rival for the governing stress."""
+        assert self.model.loads is not None
+        if not (peaks := [self.bounds.peaks[x.name] for x in self.measures if x.decisive]):
+            return self
+        loads, values = self.model.loads, np.max(peaks, axis=0)
+        values[values < _RIVALLING * values.max()] = np.nan
+        rivals = loads.positions.distinct(values, loads.radius / 2, _LEADERS)
+        return self._with(loads.narrower(rivals))
+
+    def _with(self, loads: LoadFamily) -> "Swept":
         if len(loads.positions) == len(self.model.positions):
             return self
         model = replace(self.model, loads=loads)
         bounds = _completed(self.bounds, model, self.measures, self.dtype, ignore)
-        return replace(self, model=model, bounds=bounds).denser(measures, count, zoom)
+        return replace(self, model=model, bounds=bounds)
 
     def _leaders(self, measures: Sequence[Measure], count: int) -> Indices:
         assert self.model.loads is not None
@@ -114,7 +128,7 @@ def bound_positions(
             swept = Swept.after(Findings(), model, measures, advance)
     if not swept.is_finite:
         raise SolverError("Some stresses are not finite. Check the units and sizes in the study.")
-    swept = swept.denser(measures).denser(measures, _FRONT_RUNNERS, _ZOOM)
+    swept = swept.narrower().denser(measures).denser(measures, _FRONT_RUNNERS, _ZOOM)
     return swept.model, swept.bounds, error
 
 

@@ -43,18 +43,15 @@ def prove(
 
 
 def survey(
-    model: LinearModel,
-    measures: Sequence[Measure],
-    followed: Sequence[Measure],
-    known: Findings,
-    advance: Advance = ignore,
+    model: LinearModel, measures: Sequence[Measure], known: Findings, advance: Advance = ignore
 ) -> Findings:
     """A cheaper look than `prove`, which shows whether a mesh is worth a proof.
 
     It takes the rounding of `known` on trust, adds positions only round the leaders of the
-    `followed` measures, and solves only each measure's highest bound.
+    decisive measures, and solves only each measure's highest bound.
     """
-    swept = Swept.after(known, model, measures, advance).denser(followed, _FOLLOWED)
+    swept = Swept.after(known, model, measures, advance)
+    swept = swept.denser([measure for measure in measures if measure.decisive], _FOLLOWED)
     model, bounds = swept.model, swept.bounds
     first = {x: _first_solves(model, x, bounds, 0) for x in competed_for(measures)}
     findings = _findings(model, bounds, _with_solved(known.peaks, model, first), known.rounding)

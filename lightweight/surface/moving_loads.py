@@ -1,5 +1,6 @@
 """The moving loads of a study on one mesh: their positions, and their part in each case."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from lightweight.surface.patches import LoadRegion
 
 # In radii: within each distance of a leading position, the least gap between those that are added.
 GAPS = {0.25: 1 / 12, 0.5: 1 / 5, 1.0: 1 / 3}
+FINEST = 0.01  # and the least gap between two narrow patches
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +40,31 @@ class MovingLoads:
 
     def denser(self, around: Indices, zoom: float = 1) -> "MovingLoads":
         positions = self.positions
-        for number in np.unique(positions.load[around]):
-            near = positions.points[around[positions.load[around] == number]]
-            known = positions.points[positions.load == number]
-            found = self.regions[number].between(near, known)
-            away, radius = KDTree(near).query(found.points)[0], self.regions[number].radius / zoom
+        for region, near, known in self._by_region(around):
+            found = region.between(near, known)
+            if zoom > 1:
+                found = found.joined(region.narrow_between(near, known, 1 / zoom))
+            away, radius = KDTree(near).query(found.points)[0], region.radius / zoom
             for within, gap in GAPS.items():
                 ring = found.subset(np.flatnonzero(away <= within * radius * (1 + 1e-6)))
                 positions = positions.filled(ring, gap * radius)
         return replace(self, positions=positions)
+
+    def narrower(self, around: Indices) -> "MovingLoads":
+        positions = self.positions
+        for region, near, known in self._by_region(around):
+            positions = positions.filled(region.narrowest(near, known), FINEST * region.radius)
+        return replace(self, positions=positions)
+
+    def _by_region(self, chosen: Indices) -> Iterator[tuple[LoadRegion, Floats, Floats]]:
+        """Each region that has chosen positions, with their points and those of all that it has."""
+        points, load = self.positions.points, self.positions.load
+        for number in np.unique(load[chosen]):
+            yield (
+                self.regions[number],
+                points[chosen[load[chosen] == number]],
+                points[load == number],
+            )
 
     def at(self, positions: Positions) -> "MovingLoads":
         return replace(self, positions=positions)

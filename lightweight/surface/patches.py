@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
+from functools import reduce
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -25,6 +26,10 @@ _BYTES_PER_COUNT = 100_000  # the peak while the quadrature is made, for each es
 # How steeply the pressure rises from the rim, and the size in radii of the tiles that resolve that.
 _PADS = {"parabolic": (1.0, 0.75), "flat": (4.0, 0.375)}
 _NEAREST_TILES = 24
+_SAME = 1e-7  # of the diagonal: points so near to each other are one
+# In radii: the reach and the gap of each grid on which the narrowest patch is sought.
+_CLOSING_IN = {1.0: 1 / 4, 1 / 3: 1 / 12, 1 / 12: 1 / 48}
+_NARROWING = 0.85  # of a whole patch's area: a patch with less has begun to narrow
 
 
 class LoadRegion:
@@ -63,14 +68,51 @@ class LoadRegion:
         return region
 
     def positions(self) -> Positions:
-        return self._corners(self._coarse, np.empty((0, 3)))
+        return self._corners(self._coarse, lambda points: np.ones(len(points), bool))
 
-    def between(self, leaders: Floats, known: Floats) -> Positions:
-        """New positions, so that those round the leaders are at most half a radius apart."""
-        tiles = self._coarse
-        reach = self.radius + tiles.lengths.max(axis=1)
-        tiles = tiles[KDTree(leaders).query(tiles.corners.mean(axis=1))[0] < reach]
-        return self._corners(tiles.split(self.radius / 2), known, leaders)
+    def between(
+        self, leaders: Floats, known: Floats, gap: float = 0.5, reach: float = 1
+    ) -> Positions:
+        """New positions within `reach` of the leaders, at most `gap` apart. Both are in radii."""
+        tree, reach = KDTree(leaders), reach * self.radius * (1 + 1e-6)
+
+        def beyond(points: Floats) -> Floats:
+            return np.maximum(tree.query(points)[0] - reach, 0)
+
+        def near(tiles: Tiles) -> Tiles:
+            return tiles[beyond(tiles.corners.mean(axis=1)) < tiles.lengths.max(axis=1)]
+
+        tiles = near(near(self._coarse).split(gap * self.radius, beyond))
+        return self._corners(
+            tiles, lambda points: (beyond(points) == 0) & self._is_new(points, known)
+        )
+
+    def narrow_between(self, leaders: Floats, known: Floats, reach: float) -> Positions:
+        """Those of a far closer grid whose patches narrow, since their stress changes fast."""
+        probes = self.between(leaders, known, reach / 4, reach)
+        areas = self.areas(probes, np.arange(len(probes)))[1]
+        return probes.subset(np.flatnonzero(areas < _NARROWING))
+
+    def narrowest(self, leaders: Floats, known: Floats) -> Positions:
+        """The position near each leader whose patch has the least area, if it is a narrow one.
+
+        On a protrusion the area can halve within a tenth of the radius, so a mesh need have no
+        vertex there. An area takes no solve, so this closes in on the least, on ever finer grids.
+        """
+        found = []
+        for reach, gap in _CLOSING_IN.items():
+            probes = self.between(leaders, known[:0], gap, reach)
+            areas = self.areas(probes, np.arange(len(probes)))[1]
+            around = KDTree(probes.points).query_ball_point(leaders, reach * self.radius)
+            least = np.unique([own[areas[own].argmin()] for own in around if own]).astype(int)
+            found.append(probes.subset(least[areas[least] < _NARROWING]))
+            if not len(leaders := found[-1].points):
+                break
+        every = reduce(Positions.joined, found)
+        return every.subset(np.flatnonzero(self._is_new(every.points, known)))
+
+    def _is_new(self, points: Floats, known: Floats) -> Mask:
+        return KDTree(known).query(points)[0] > _SAME * self.tiles.boundary.part.diagonal
 
     def settled(self, targets: Floats, normals: Floats) -> tuple[Positions, Indices]:
         """Positions at the region's nearest points to some targets, and which targets have one.
@@ -92,11 +134,10 @@ class LoadRegion:
         pressing = -unit(outward), np.ones(len(on), int)
         return self._at(points, tiles.faces, unit(outward), pressing, np.zeros((0, 2), int)), on
 
-    def _corners(self, tiles: Tiles, known: Floats, near: Floats | None = None) -> Positions:
+    def _corners(self, tiles: Tiles, wanted: Callable[[Floats], Mask]) -> Positions:
         boundary, faces = tiles.boundary, np.repeat(tiles.faces, 3)
         points, normals, _ = boundary.at(faces, tiles.weights.reshape(-1, 3))
-        same = 1e-7 * boundary.part.diagonal
-        pairs = KDTree(points).query_pairs(same, output_type="ndarray")
+        pairs = KDTree(points).query_pairs(_SAME * boundary.part.diagonal, output_type="ndarray")
         # Faces that share no node only touch, as two bodies or a crack's sides do.
         one, other = (boundary.faces[faces[column], :3] for column in pairs.T)
         pairs = pairs[(one[:, :, None] == other[:, None]).any(axis=(1, 2))]
@@ -115,10 +156,7 @@ class LoadRegion:
         np.add.at(outward, sector, normals * (angles + 1e-9))
         np.add.at(mean, position[sector_first], unit(outward))
 
-        kept = self._tried(points[first])
-        if near is not None:
-            kept &= KDTree(near).query(points[first])[0] <= self.radius * (1 + 1e-6)
-            kept[kept] = KDTree(known).query(points[first[kept]])[0] > same
+        kept = self._tried(points[first]) & wanted(points[first])
         # At a crack's tip the normals are opposite, and every direction lies between them.
         sided, count = kept & (np.linalg.norm(mean, axis=1) > 1e-6), int(kept.sum())
         order = np.argsort(position[sector_first], kind="stable")

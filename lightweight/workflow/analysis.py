@@ -55,9 +55,9 @@ class Analysis:
                 return prove_cases(self.linear, [*self.measures, *more], advance)
             return prove(self.linear, [*self.measures, *more], advance, known)
 
-    def survey(self, *more: Measure, followed: list[Measure], known: Findings) -> Findings:
+    def survey(self, *more: Measure, known: Findings) -> Findings:
         with self.stages("Proving") as advance:
-            return survey(self.linear, [*self.measures, *more], followed, known, advance)
+            return survey(self.linear, [*self.measures, *more], known, advance)
 
 
 def laid_out(

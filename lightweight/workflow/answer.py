@@ -171,14 +171,13 @@ def _closing_in(
 ) -> Findings:
     """The proof on a mesh that is kept: sparse positions, then closer ones round the highest."""
     found = analysis.with_positions(vertices.starting(KEPT)).prove(*measures)
-    followed = [measure for measure in measures if measure.name in judged.decisive]
     for share, gap in CLOSING.items():
         assert found.positions is not None
         values = np.max([found.danger[name] for name in judged.decisive], axis=0)
         near = vertices.near(found.positions.points[values >= share * values.max()])
         if len(chosen := vertices.added(found.positions, gap, near)) > len(found.positions):
             closer = analysis.with_positions(chosen)
-            found = closer.survey(*measures, followed=followed, known=found)
+            found = closer.survey(*measures, known=found)
     if found.proven:
         return found
     return analysis.with_positions(found.positions).prove(*measures, known=found)
@@ -189,12 +188,11 @@ def _surveyed(
 ) -> Findings:
     """The survey of the leaders. If the governing stress has fallen, more positions now lead."""
     assert before.shortlist is not None
-    followed = [measure for measure in measures if measure.name in judged.decisive]
     known = Findings(rounding=before.findings.rounding)
     level = before.judged.governing(before.findings)
     while True:
         chosen = before.shortlist.leaders(vertices, level, known.positions)
-        known = analysis.with_positions(chosen).survey(*measures, followed=followed, known=known)
+        known = analysis.with_positions(chosen).survey(*measures, known=known)
         level, assumed = judged.governing(known), level
         if level >= FALLEN * assumed:
             return known

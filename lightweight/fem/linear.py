@@ -62,8 +62,11 @@ class LoadFamily(Protocol):
         With a `zoom`, they lie so many times nearer to these, and to each other.
         """
 
-    def narrower(self, around: Indices) -> "LoadFamily":
-        """The same positions, followed by those near these whose patches have the least area."""
+    def narrower(self, stress: Floats) -> "LoadFamily":
+        """The same positions, followed by narrow patches beside those that cause most stress.
+
+        Positions whose `stress` is NaN are passed over.
+        """
 
     def at(self, positions: Positions) -> "LoadFamily":
         """The same loads, at other positions."""

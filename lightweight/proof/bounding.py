@@ -72,14 +72,13 @@ class Swept:
         return self if more is self else more.denser(measures, count, zoom)
 
     def narrower(self) -> "Swept":
-        """Add the narrowest patch near each rival for the governing stress."""
+        """Add narrower patches beside the positions that come near to the governing stress."""
         assert self.model.loads is not None
         if not (peaks := [self.bounds.peaks[x.name] for x in self.measures if x.decisive]):
             return self
-        loads, values = self.model.loads, np.max(peaks, axis=0)
+        values = np.max(peaks, axis=0)
         values[values < _RIVALLING * values.max()] = np.nan
-        rivals = loads.positions.distinct(values, loads.radius / 2, _LEADERS)
-        return self._with(loads.narrower(rivals))
+        return self._with(self.model.loads.narrower(values))
 
     def _with(self, loads: LoadFamily) -> "Swept":
         if len(loads.positions) == len(self.model.positions):

@@ -15,7 +15,8 @@ from lightweight.surface.patches import LoadRegion
 
 # In radii: within each distance of a leading position, the least gap between those that are added.
 GAPS = {0.25: 1 / 12, 0.5: 1 / 5, 1.0: 1 / 3}
-FINEST = 0.01  # and the least gap between two narrow patches
+ON_PROTRUSION, FINEST = 0.1, 0.01  # likewise: between narrow patches, and between the narrowest
+RIVALS = 6  # Narrow patches are sought at so many places, and at as many on protrusions.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +51,18 @@ class MovingLoads:
                 positions = positions.filled(ring, gap * radius)
         return replace(self, positions=positions)
 
-    def narrower(self, around: Indices) -> "MovingLoads":
-        positions = self.positions
-        for region, near, known in self._by_region(around):
+    def narrower(self, stress: Floats) -> "MovingLoads":
+        """Those on protrusions are ranked apart too, since a plateau may crowd them out."""
+        positions, protruding = self.positions, np.array(stress)
+        for region in self.regions:
+            own = np.flatnonzero(~np.isnan(stress) & (positions.load == region.number))
+            protruding[own[~region.narrows(positions, own)]] = np.nan
+        rivals = [positions.distinct(x, self.radius, RIVALS) for x in (stress, protruding)]
+        for region, near, known in self._by_region(np.union1d(*rivals)):
             positions = positions.filled(region.narrowest(near, known), FINEST * region.radius)
+        for region, near, known in self._by_region(rivals[1]):
+            closer = region.narrow_between(near, known, 1 / 4)
+            positions = positions.filled(closer, ON_PROTRUSION * region.radius)
         return replace(self, positions=positions)
 
     def _by_region(self, chosen: Indices) -> Iterator[tuple[LoadRegion, Floats, Floats]]:

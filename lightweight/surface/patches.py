@@ -90,8 +90,11 @@ class LoadRegion:
     def narrow_between(self, leaders: Floats, known: Floats, reach: float) -> Positions:
         """Those of a far closer grid whose patches narrow, since their stress changes fast."""
         probes = self.between(leaders, known, reach / 4, reach)
-        areas = self.areas(probes, np.arange(len(probes)))[1]
-        return probes.subset(np.flatnonzero(areas < _NARROWING))
+        return probes.subset(np.flatnonzero(self.narrows(probes, np.arange(len(probes)))))
+
+    def narrows(self, positions: Positions, chosen: Indices) -> Mask:
+        """(chosen,): whether each patch is well under a whole one, even if nothing cut it."""
+        return self.areas(positions, chosen)[1] < _NARROWING
 
     def narrowest(self, leaders: Floats, known: Floats) -> Positions:
         """The position near each leader whose patch has the least area, if it is a narrow one.

@@ -39,9 +39,6 @@ class GivenPatches:
     def patches(self, chosen):
         return csr_array(self.shares[chosen])
 
-    def narrower(self, around):
-        return self
-
     def denser(self, around, zoom=1):
         return self
 

@@ -16,21 +16,26 @@ from tests import studies
 RADIUS = HEIGHT = 6
 
 
-def post(length, width, slope):
-    """A post on a slab, as tall as the patch's radius at one end. Its top falls by `slope`."""
-    xs, ys = [0, 12 - length / 2, 12 + length / 2, 24], [0, 8 - width / 2, 8 + width / 2, 16]
+def post(length, width, slope, wing):
+    """A post on a slab, as tall as the patch's radius at one end. Its top falls by `slope`.
+
+    A long wing, of a given thickness, overhangs the slab.
+    """
+    xs = [0, 12 - length / 2, 12 + length / 2, 24, 120]
+    ys = [-30, 0, 8 - width / 2, 8 + width / 2, 16]
 
     def solid(x, y, z):
-        return (z < 6) | ((abs(x - 12) < length / 2) & (abs(y - 8) < width / 2))
+        on_post = (abs(x - 12) < length / 2) & (abs(y - 8) < width / 2)
+        return on_post | ((z < 6) & ((y > 0) | (z > 6 - wing)))
 
-    part = grids.bricks(xs, ys, [0, 6, 6 + HEIGHT], 12, solid)
+    part = grids.bricks(xs, ys, [0, 6 - wing, 6, 6 + HEIGHT], 12, solid)
     nodes = part.nodes.copy()
     nodes[:, 2] -= slope * (nodes[:, 2] - 6).clip(0) * (nodes[:, 0] - xs[1]) / length
     return replace(part, nodes=nodes)
 
 
-@pytest.mark.parametrize("shape", [(2, 4, 0), (2, 1, 0.5), (8, 2, 0.9)])
-def test_the_answer_is_that_of_a_fine_grid_over_the_whole_post(shape):
+def shares_of_a_fine_grid(shape):
+    """The governing stress of the vertices and of the answer, over that of a grid on the post."""
     load = {"radius": RADIUS, "direction": "any"}
     study = studies.study(post(*shape), support={"where": {"plane": "zmin"}}, load=load)
     analysis = analyse(study.model, starting_mesh(study, Stages()), Stages())
@@ -45,5 +50,17 @@ def test_the_answer_is_that_of_a_fine_grid_over_the_whole_post(shape):
 
     middle, nothing = np.array([[12, 8, 6 + HEIGHT / 2]]), np.zeros((0, 3))
     brute = worst_of(analysis.setup.regions[0].between(middle, nothing, gap=1 / 24))
-    assert worst_of(analysis.linear.positions) < 0.9 * brute
-    assert answer.judged.governing(answer.findings) > 0.995 * brute
+    found = answer.judged.governing(answer.findings)
+    return worst_of(analysis.linear.positions) / brute, found / brute
+
+
+@pytest.mark.parametrize("shape", [(2, 4, 0, 5), (2, 1, 0.5, 5), (8, 2, 0.9, 5)])
+def test_the_answer_is_that_of_a_fine_grid_over_the_whole_post(shape):
+    at_vertices, found = shares_of_a_fine_grid(shape)
+    assert at_vertices < 0.9 and found > 0.995
+
+
+@pytest.mark.parametrize("shape", [(2, 4, 0, 2.2), (2, 1, 0.5, 0.55), (2, 2, 0, 1.3)])
+def test_a_wing_that_is_worse_than_any_vertex_of_the_post_does_not_hide_it(shape):
+    at_vertices, found = shares_of_a_fine_grid(shape)
+    assert at_vertices < 0.95 and found > 0.975

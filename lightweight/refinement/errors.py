@@ -9,8 +9,8 @@ from lightweight._common.arrays import Floats, Indices
 DOUBT = 2  # A lower place is safe if this many times its error would not lift it to the peak.
 AHEAD = 0.6  # of the allowed error: what a round aims for, so that it may be the last
 LEAST_GAIN = 1.5  # A place that asks for smaller elements asks for at least so much smaller.
-# Along a corner, a stress rises as positions are added beside it. So a reading within this share of
-# the peak is refined as if it were the peak.
+# Along a corner or a rim, a stress rises as positions are added beside it. So a reading within this
+# share of the peak is refined as if it were the peak.
 RIVAL = 0.1
 _ALONG = np.linspace(-0.4, 0.4, 5)
 

@@ -10,7 +10,7 @@ from lightweight._common.arrays import Floats, Indices
 from lightweight.corners import fillet
 from lightweight.corners.readings import Readings
 from lightweight.corners.sharp import CURVED, SharpCorners, frames, least_radius, sectors_at
-from lightweight.corners.walls import Walls, chords, curvatures, stations
+from lightweight.corners.walls import Walls, curvatures, stations
 from lightweight.fem.points import gradients, locate
 from lightweight.fem.stress_map import StressMap
 from lightweight.geometry.measures import dot, norm
@@ -82,6 +82,7 @@ def notch_readings(setup: Setup, walls: Walls, corners: SharpCorners, rank: Indi
     # The element at the corner itself must resolve the sector too.
     elements = np.column_stack([elements, part.face_elements[corners.sides[side] // 3]])
     samples = np.hstack([samples, points[:, None]])
+    ends = part.nodes[walls.boundary.side_nodes[corners.sides[side], :2]]
     return Readings(
         field,
         at=points.repeat(count, axis=0),
@@ -90,7 +91,7 @@ def notch_readings(setup: Setup, walls: Walls, corners: SharpCorners, rank: Indi
         samples=samples.repeat(count, axis=0),
         material=own.repeat(count),
         radius=radius.repeat(count),
-        stretch=chords(walls.boundary, corners.sides[side]).repeat(count, axis=0),
+        stretch=(ends[:, 1] - ends[:, 0]).repeat(count, axis=0),
         # The field round a sharper notch varies faster, and the same elements sample it less well.
         sharpness=((turn / (np.pi / 2)).clip(1) ** 2).repeat(count),
     )

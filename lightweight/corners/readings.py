@@ -17,5 +17,5 @@ class Readings:
     samples: Floats  # (p, k, 3) and where in them
     material: Indices  # (p,) whose strength it is held to
     radius: Floats | None = None  # (p,) of the assumed fillet, for notch stress
-    stretch: Floats | None = None  # (p, 3) the piece of corner or rim that each stands for
+    stretch: Floats | None = None  # (p, 3) likewise: the piece of corner that each stands for
     sharpness: Floats | float = 1.0  # (p,) its error over that of a square corner on such elements

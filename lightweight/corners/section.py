@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from lightweight._common.arrays import Floats, Indices, Mask, unit
 from lightweight.corners.readings import Readings
 from lightweight.corners.sharp import SharpCorners, frames, least_radius
-from lightweight.corners.walls import NODE_WEIGHTS, Walls, along_sides, chords, curvatures, stations
+from lightweight.corners.walls import NODE_WEIGHTS, Walls, along_sides, curvatures, stations
 from lightweight.fem.points import gradients, locate
 from lightweight.fem.stress_map import StressMap
 from lightweight.geometry.measures import dot, norm
@@ -40,14 +40,11 @@ class Lines:
     spans: Floats  # (p, 2, 3)
     factors: Floats  # (p, 2)
     surface: Floats  # (p, 3) the normal where a line only stands for the surface, and else 0
-    stretch: Floats  # (p, 3) the piece of rim or corner that each stands for
 
     @classmethod
-    def single(
-        cls, at: Floats, scale: Floats, starts: Floats, spans: Floats, stretch: Floats
-    ) -> "Lines":
+    def single(cls, at: Floats, scale: Floats, starts: Floats, spans: Floats) -> "Lines":
         starts, spans = (np.stack([vectors] * 2, axis=1) for vectors in (starts, spans))
-        return cls(at, scale, starts, spans, np.full((len(at), 2), 0.5), np.zeros_like(at), stretch)
+        return cls(at, scale, starts, spans, np.full((len(at), 2), 0.5), np.zeros_like(at))
 
     def __add__(self, other: "Lines") -> "Lines":
         names = [field.name for field in fields(self)]
@@ -65,12 +62,9 @@ class Flanks:
     away: Floats  # (q, 3) along the face, away from the place
     wall: Floats  # (q,) its thickness
     extent: Floats  # (q,) how far the face runs
-    stretch: Floats  # (q, 3) the piece of rim or corner that each stands for
 
     @classmethod
-    def measured(
-        cls, walls: Walls, points: Floats, normals: Floats, away: Floats, stretch: Floats
-    ) -> "Flanks":
+    def measured(cls, walls: Walls, points: Floats, normals: Floats, away: Floats) -> "Flanks":
         size = walls.boundary.part.diagonal
         extent = np.minimum(*walls.extent(points, normals, away)).clip(max=size)
         inset = np.minimum(extent / 2, least_radius(walls.boundary.part))[:, None] * away
@@ -81,14 +75,12 @@ class Flanks:
         )
         along = np.cross(away, normals)
         breadth = walls.depth(middles, along) + walls.depth(middles, -along)
-        return cls(points, away, np.minimum(depth, breadth), extent, stretch)
+        return cls(points, away, np.minimum(depth, breadth), extent)
 
     @classmethod
     def beside(cls, walls: Walls, sides: Indices, shares: Floats) -> "Flanks":
         points, normals, along = along_sides(walls.boundary, sides, shares)
-        return cls.measured(
-            walls, points, normals, np.cross(normals, along), chords(walls.boundary, sides)
-        )
+        return cls.measured(walls, points, normals, np.cross(normals, along))
 
     def __getitem__(self, chosen: Mask) -> "Flanks":
         return Flanks(*(getattr(self, field.name)[chosen] for field in fields(self)))
@@ -105,17 +97,15 @@ class Flanks:
         alike &= depth.max(axis=1) < 1.5 * depth.min(axis=1)
         factors = np.where(alike[:, None], [2.0, -1.0], [1.0, 0.0])
         spans = -normals * depth[..., None]
-        return Lines(
-            self.points, offset, starts, spans, factors, np.zeros_like(self.points), self.stretch
-        )
+        return Lines(self.points, offset, starts, spans, factors, np.zeros_like(self.points))
 
     def borders(self, walls: Walls, offset: Floats) -> Lines:
         """The surface stress where the zone ends, unless another singular place is nearer."""
         feet, normals = walls.nearest_free(self.points + ZONE * offset[:, None] * self.away)
         kept = walls.from_singular(feet) > 0.8 * ZONE * offset
         spans = -1e-3 * offset[:, None] * normals
-        lines = Lines.single(self.points, offset, feet, spans, self.stretch)
-        return replace(lines, surface=normals)[kept]
+        lines = Lines.single(self.points[kept], offset[kept], feet[kept], spans[kept])
+        return replace(lines, surface=normals[kept])
 
 
 def at_rims(walls: Walls, sides: Indices, shares: Floats) -> tuple[Lines, Floats]:
@@ -127,7 +117,7 @@ def at_rims(walls: Walls, sides: Indices, shares: Floats) -> tuple[Lines, Floats
     offset = _offset(walls, flanks.wall, extent)
     # Where a chamfer or a round begins at the rim, the wall itself rises from the support's face.
     rising = -boundary.normals[boundary.twins[sides] // 3] * (flanks.extent < offset)[:, None]
-    flanks = replace(flanks, away=unit(flanks.away + rising), extent=extent)
+    flanks = Flanks(flanks.points, unit(flanks.away + rising), flanks.wall, extent)
     return flanks.lines(walls, offset) + flanks.borders(walls, offset), ZONE * offset
 
 
@@ -135,7 +125,7 @@ def at_held_nodes(walls: Walls, faces: Indices, corners: Indices) -> tuple[Lines
     """The same for supports at single points, given as corners of the faces round them."""
     points, normals, _ = walls.boundary.at(faces, NODE_WEIGHTS[corners])
     away = unit(walls.boundary.corners[faces].mean(axis=1) - points)
-    flanks = Flanks.measured(walls, points, unit(normals), away, np.zeros_like(points))
+    flanks = Flanks.measured(walls, points, unit(normals), away)
     offset = _offset(walls, flanks.wall, flanks.extent)
     return flanks.lines(walls, offset) + flanks.borders(walls, offset), ZONE * offset
 
@@ -152,8 +142,7 @@ def at_corners(walls: Walls, corners: SharpCorners) -> Lines:
     depth = walls.depth(points, axes[:, 0]).clip(max=DEEPEST * corners.wall)
     scale = np.maximum(depth / LIGAMENT, corners.sector)
     lines = flanks[long].lines(walls, np.maximum(flanks.wall, np.tile(corners.sector, 2))[long])
-    spans, stretch = depth[:, None] * axes[:, 0], flanks.stretch[: len(side)]
-    lines += Lines.single(points, scale, points, spans, stretch)[short]
+    lines += Lines.single(points, scale, points, depth[:, None] * axes[:, 0])[short]
     station = np.append(np.flatnonzero(long) % len(side), np.flatnonzero(short))
     thickness = np.full(len(side), np.inf)
     np.minimum.at(thickness, station, norm(lines.spans[:, 0]))
@@ -202,9 +191,7 @@ def section_readings(setup: Setup, lines: Lines, rank: Indices) -> Readings:
         elements.reshape(count, -1)[:, first],
         samples.reshape(count, -1, 3)[:, first],
     )
-    return Readings(
-        field, lines.at, lines.scale, elements, samples, material, stretch=lines.stretch
-    )
+    return Readings(field, lines.at, lines.scale, elements, samples, material)
 
 
 def _in_plane_stress(laws: Floats, normals: Floats) -> Floats:

@@ -119,12 +119,6 @@ def stations(
     return side, shares.clip(margins[side, 0], 1 - margins[side, 1])
 
 
-def chords(boundary: Boundary, sides: Indices) -> Floats:
-    """(q, 3): from each side's start to its end."""
-    start, end = boundary.part.nodes[boundary.side_nodes[sides, :2]].swapaxes(0, 1)
-    return end - start
-
-
 def curvatures(boundary: Boundary, sides: Indices) -> Floats:
     """(q, 3): each side's curvature, as a vector towards its centre."""
     a, b, middle = boundary.part.nodes[boundary.side_nodes[sides]].swapaxes(0, 1)

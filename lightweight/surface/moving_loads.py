@@ -86,6 +86,11 @@ class MovingLoads:
         region = self.regions[self.positions.load[position]]
         return bool(region.kept(self.positions, np.array([position]))[0] < 0.9)
 
+    def on_protrusion(self, position: int) -> bool:
+        """Whether a protrusion takes more than a tenth of this force on a narrow band."""
+        region = self.regions[self.positions.load[position]]
+        return bool(region.banded(self.positions, np.array([position]))[0] > 0.1)
+
     def forces(self, position: int, direction: Vector) -> Floats:
         """(nodes, 3) N: the moving force at one position."""
         shares = self.patches(np.array([position])).toarray()[0]

@@ -311,9 +311,9 @@ def spread(
     neighbours: Indices,
     border: Mask,
     node_count: int,
-) -> tuple[Indices, Floats, Indices, Floats, Floats]:
-    """Each position's nodal shares as sparse rows, how much of its patch lies in the region, and
-    its peak pressure under a unit force.
+) -> tuple[Indices, Floats, Indices, Floats, Floats, Floats]:
+    """Each position's nodal shares as sparse rows, the share of its force that a band takes, how
+    much of its patch lies in the region, and its peak pressure under a unit force.
 
     `rule` covers the load's region, and ends on the `border` faces. `surroundings` covers the
     whole surface near those, where a protrusion may have its base.
@@ -325,7 +325,7 @@ def spread(
     patch = numbers, weights = np.empty(room, np.int64), np.empty(room)
     scratch = np.empty(room, np.int64), np.empty(room)
     bands, sums, kept = np.zeros((2, 5)), np.zeros(6), np.ones(len(centres))
-    pressures = np.zeros(len(centres))
+    banded, pressures = np.zeros(len(centres)), np.zeros(len(centres))
     slot = np.zeros(node_count, np.int64)  # 1 + where in `nodes` it was last put
     nodes, shares, ends = [0 for _ in range(0)], [0.0 for _ in range(0)], [0]
     fades = variable(1)
@@ -337,7 +337,7 @@ def spread(
             _, whole, raised, _ = _gather(pad, surroundings, walk, fades, bands[:0], scratch)
         seen = surroundings if at_border else rule
         sure = _find_bands(pad, seen, walk, scratch, bands) if raised else 0.0
-        kept[i] = 0.0
+        banded[i], kept[i] = sure, 0.0
         for narrowed in range(2 if sure > 0 else 1):
             share = sure if narrowed else 1 - sure
             if narrowed:
@@ -363,4 +363,4 @@ def spread(
                         slot[node] = len(nodes)
                     shares[slot[node] - 1] += sums[j] * share / total
         ends.append(len(nodes))
-    return np.array(nodes), np.array(shares), np.array(ends), kept, pressures
+    return np.array(nodes), np.array(shares), np.array(ends), banded, kept, pressures

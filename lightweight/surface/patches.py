@@ -206,6 +206,10 @@ class LoadRegion:
 
     def kept(self, positions: Positions, chosen: Indices) -> Floats:
         """(chosen,): how much of each patch is left by the region's border and the supports."""
+        return self._spread(positions, chosen)[4]
+
+    def banded(self, positions: Positions, chosen: Indices) -> Floats:
+        """(chosen,): the share of each force that a protrusion takes on a narrow band."""
         return self._spread(positions, chosen)[3]
 
     def areas(self, positions: Positions, chosen: Indices) -> tuple[Floats, Floats]:
@@ -224,7 +228,7 @@ class LoadRegion:
 
     def _spread(
         self, positions: Positions, chosen: Indices
-    ) -> tuple[Indices, Floats, Indices, Floats, Floats]:
+    ) -> tuple[Indices, Floats, Indices, Floats, Floats, Floats]:
         boundary = self.tiles.boundary
         return spread(
             (positions.points[chosen], positions.normals[chosen], positions.faces[chosen]),

@@ -6,7 +6,7 @@ from typing import Any
 
 from lightweight.corners.notch import most_in_details
 from lightweight.model import findings as measure
-from lightweight.model.findings import JOINT, NOTCH, SMOOTH, Findings
+from lightweight.model.findings import JOINT, NO_POSITION, NOTCH, SMOOTH, Findings, Peak
 from lightweight.refinement import Refined
 from lightweight.results.record import (
     BUCKLING,
@@ -30,6 +30,7 @@ from lightweight.workflow.stability import Stability
 # estimate says. pipelines/accuracy/fit.py measures it.
 LEAST_ERROR, AT_ACCURACY = 0.036, 0.02
 SHORTFALL = 0.02  # The search with lift-off has ended up to half this share below the worst case.
+BETWEEN = 0.07  # On a protrusion, the search between vertices has ended up to 6.5% below the worst.
 QUICK = "A quick run stops after screening, on the starting mesh. Run it without --quick."
 TIPS = "Where the part tips, the other checks are those of a part that is fastened down."
 UNREFINED = "The error of an unrefined mesh is not known. Remove refine = false from [mesh]."
@@ -99,7 +100,8 @@ def _checks_of(
 
     def of_stress(name: str, error: float | None, **more: Any) -> Check:
         case, factor = case_of(name), _factor(strength, findings.worst(name).value)
-        error = None if error is None else max(error, least) + min(rise, RISE) + shortfall
+        floor = least + BETWEEN * _on_protrusion(setup, findings, findings.worst(name))
+        error = None if error is None else max(error, floor) + min(rise, RISE) + shortfall
         return Check(
             factor=factor, error=error, case=case, stress_mpa=case.stress_mpa, **standing, **more
         )
@@ -136,6 +138,14 @@ def _checks_of(
     if (error := errors.get(measure.DEFLECTION)) is not None:
         error += shortfall + sway * (1 + error)
     return found | _deflection(study, setup, findings, error=error, **standing)
+
+
+def _on_protrusion(setup: Setup, findings: Findings, peak: Peak) -> bool:
+    """Whether any of a peak's moving forces acts on one."""
+    if findings.positions is None or peak.position == NO_POSITION:
+        return False
+    positions = {peak.position, *(push.position for push in peak.pushes)}
+    return any(map(setup.loads(findings.positions).on_protrusion, positions))
 
 
 def by_case(study: Study, refined: Refined[Answer], quick: bool) -> dict[str, CaseResult]:

@@ -64,3 +64,19 @@ def test_the_answer_is_that_of_a_fine_grid_over_the_whole_post(shape):
 def test_a_wing_that_is_worse_than_any_vertex_of_the_post_does_not_hide_it(shape):
     at_vertices, found = shares_of_a_fine_grid(shape)
     assert at_vertices < 0.95 and found > 0.975
+
+
+def test_only_a_force_on_a_protrusion_states_the_shortfall_of_that_search(monkeypatch):
+    monkeypatch.setattr("lightweight.workflow.checks.BETWEEN", 1.0)  # above a coarse mesh's error
+
+    def error_within(radius, centre):
+        where = {"sphere": {"center": centre, "radius": radius}}
+        tables = {"support": {"where": {"plane": "zmin"}}, "stress": {"corner_radius": 1}}
+        load = {"radius": RADIUS, "direction": "any", "where": where}
+        result = studies.run(
+            post(8, 6, 0, 5), load=load, mesh={"refine": True, "accuracy": 0.3}, **tables
+        )
+        assert result.converged
+        return result.checks["peak"].error
+
+    assert error_within(4, [16, 11, 11]) > 1 > error_within(9, [60, -10, 6])

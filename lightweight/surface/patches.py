@@ -75,16 +75,17 @@ class LoadRegion:
     ) -> Positions:
         """New positions within `reach` of the leaders, at most `gap` apart. Both are in radii."""
         tree, reach = KDTree(leaders), reach * self.radius * (1 + 1e-6)
-
-        def beyond(points: Floats) -> Floats:
-            return np.maximum(tree.query(points)[0] - reach, 0)
-
-        def near(tiles: Tiles) -> Tiles:
-            return tiles[beyond(tiles.corners.mean(axis=1)) < tiles.lengths.max(axis=1)]
-
-        tiles = near(near(self._coarse).split(gap * self.radius, beyond))
+        tiles, size = self._coarse, np.sqrt(3)
+        while True:
+            # A curved face may bulge from its flat tiles by more than the reach.
+            centres = tiles.boundary.at(tiles.faces, tiles.weights.mean(axis=1))[0]
+            tiles = tiles[tree.query(centres)[0] < reach + tiles.lengths.max(axis=1)]
+            if size <= gap:
+                break
+            size = max(size / 2, gap)
+            tiles = tiles.split(size * self.radius)
         return self._corners(
-            tiles, lambda points: (beyond(points) == 0) & self._is_new(points, known)
+            tiles, lambda points: (tree.query(points)[0] <= reach) & self._is_new(points, known)
         )
 
     def narrow_between(self, leaders: Floats, known: Floats, reach: float) -> Positions:

@@ -8,6 +8,7 @@ import pytest
 from lightweight._common.progress import Stages
 from lightweight.proof.sweep import sweep
 from lightweight.samples import grids
+from lightweight.surface import prepare
 from lightweight.workflow.analysis import analyse
 from lightweight.workflow.answer import judge_places, proven_answer
 from lightweight.workflow.starting_mesh import starting_mesh
@@ -80,3 +81,16 @@ def test_only_a_force_on_a_protrusion_states_the_shortfall_of_that_search(monkey
         return result.checks["peak"].error
 
     assert error_within(4, [16, 11, 11]) > 1 > error_within(9, [60, -10, 6])
+
+
+def test_a_close_grid_is_laid_on_a_curved_face_that_bulges_by_more_than_its_reach():
+    block = grids.block(24, 12, 12, 12)
+    nodes = block.nodes.copy()
+    nodes[:, 2] *= 1 - (nodes[:, 0] - 12) ** 2 / 400
+    study = studies.study(replace(block, nodes=nodes), load={"radius": 1})
+    region = prepare(study.model, replace(block, nodes=nodes)).regions[0]
+    on_top = np.array([[6, 5, 12 * (1 - 36 / 400)]])
+
+    points = region.between(on_top, np.zeros((0, 3)), gap=1 / 48, reach=1 / 12).points
+
+    assert len(points) > 40 and np.linalg.norm(points - on_top, axis=1).min() < 1 / 48

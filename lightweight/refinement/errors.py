@@ -9,6 +9,9 @@ from lightweight._common.arrays import Floats, Indices
 DOUBT = 2  # A lower place is safe if this many times its error would not lift it to the peak.
 AHEAD = 0.6  # of the allowed error: what a round aims for, so that it may be the last
 LEAST_GAIN = 1.5  # A place that asks for smaller elements asks for at least so much smaller.
+# Along a corner, a stress rises as positions are added beside it. So a reading within this share of
+# the peak is refined as if it were the peak.
+RIVAL = 0.1
 _ALONG = np.linspace(-0.4, 0.4, 5)
 
 
@@ -35,7 +38,6 @@ class LocalErrors:
     order: float = 2  # The error falls with this power of the element size.
     stretch: Floats | None = None  # (q, 3) Each place stands for a line of this span, if given.
     lasting: Floats | float = 0.0  # more error, which is stated but draws no refinement
-    rival: float = 0.0  # A place within this share of the peak is refined as if it were the peak.
 
     def stated(self, peak: float) -> float:
         """The whole error of a peak, as a share of it."""
@@ -54,8 +56,8 @@ class LocalErrors:
 
     def sizes_for(self, peak: float, accuracy: float, margin: float = 1) -> Sizes:
         """The sizes that should bring that error within a `margin` of what the accuracy allows."""
-        room = ((1 - self.rival) * peak - self.values).clip(0)
-        allowed = margin * (accuracy * peak + room / DOUBT)
+        rival = peak if self.stretch is None else (1 - RIVAL) * peak
+        allowed = margin * (accuracy * peak + (rival - self.values).clip(0) / DOUBT)
         asks = self.errors > (1 + AHEAD) / 2 * allowed
         gain = (self.errors[asks] / (AHEAD * allowed[asks])) ** (1 / self.order)
         points, wanted = self.points[asks], self.sizes[asks] / gain.clip(LEAST_GAIN)

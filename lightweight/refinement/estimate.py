@@ -42,10 +42,7 @@ GAIN = 2.1  # A jump that is a share j of the stress leaves an error of GAIN·j^
 # The error is at most these many jumps: in a hole or a fillet that the mesh follows, and elsewhere.
 CURVE_GAIN, MOST_GAIN = 0.45, 1.5
 # Where the elements are as large as a reading's scale, its error is this share. Then its order.
-READINGS = {NOTCH: (0.04, 2.0), SECTION: (0.08, 1.3), JOINT: (0.02, 1.5)}
-# Along a corner or a rim, readings rise as their neighbours are refined. Those within this share of
-# the peak would each ask for a round of their own.
-RIVAL = 0.1
+READINGS = {NOTCH: (0.04, 2.0), SECTION: (0.06, 1.3), JOINT: (0.02, 1.5)}
 OF_JUMPS = 20  # A reading's error is at most so many times the jumps round it.
 RIPPLE = 2.0  # the error, as a share, of a gap to the true surface as large as the element or wall
 WARM = 0.2  # of the peak: above this, a node's distance from the true surface is measured
@@ -213,8 +210,8 @@ def _of_readings(
     errors = np.minimum(errors, OF_JUMPS * jumps[nodes].max(axis=(1, 2))[:, None])
     values, owners = stress.repeat(sizes.shape[1]), envelope.owner.repeat(sizes.shape[1])
     stretch = None if readings.stretch is None else readings.stretch.repeat(sizes.shape[1], axis=0)
-    places = readings.samples.reshape(-1, 3), sizes.ravel()
-    return LocalErrors(*places, values, errors.ravel(), owners, order, stretch, rival=RIVAL)
+    points = readings.samples.reshape(-1, 3)
+    return LocalErrors(points, sizes.ravel(), values, errors.ravel(), owners, order, stretch)
 
 
 def _raised_at_border(setup: Setup, stress: Floats) -> Floats:

@@ -17,6 +17,7 @@ from lightweight.corners.walls import NODE_WEIGHTS, Walls, along_sides, curvatur
 from lightweight.fem.points import gradients, locate
 from lightweight.fem.stress_map import StressMap
 from lightweight.geometry.measures import dot, norm
+from lightweight.geometry.topology import least
 from lightweight.model.material import component
 from lightweight.surface import Setup
 
@@ -144,8 +145,7 @@ def at_corners(walls: Walls, corners: SharpCorners) -> Lines:
     lines = flanks[long].lines(walls, np.maximum(flanks.wall, np.tile(corners.sector, 2))[long])
     lines += Lines.single(points, scale, points, depth[:, None] * axes[:, 0])[short]
     station = np.append(np.flatnonzero(long) % len(side), np.flatnonzero(short))
-    thickness = np.full(len(side), np.inf)
-    np.minimum.at(thickness, station, norm(lines.spans[:, 0]))
+    thickness = least(station, norm(lines.spans[:, 0]), len(side))
     fillets = 2 * corners.radius.clip(max=least_radius(walls.boundary.part))
     return lines[~_feathers_out(points, thickness, fillets)[station]]
 
@@ -168,8 +168,8 @@ def _offset(walls: Walls, wall: Floats, extent: Floats) -> Floats:
     Where a wall feathers out at a rim, its thickness there says nothing of the section.
     """
     shortest = SHORTEST * walls.boundary.part.diagonal
-    least = min(shortest, float(np.median(wall)) / 2)
-    return np.minimum(wall, np.maximum(0.8 * extent, shortest)).clip(least)
+    floor = min(shortest, float(np.median(wall)) / 2)
+    return np.minimum(wall, np.maximum(0.8 * extent, shortest)).clip(floor)
 
 
 def section_readings(setup: Setup, lines: Lines, rank: Indices) -> Readings:

@@ -26,6 +26,8 @@ _BYTES_PER_COUNT = 100_000  # the peak while the quadrature is made, for each es
 # How steeply the pressure rises from the rim, and the size in radii of the tiles that resolve that.
 _PADS = {"parabolic": (1.0, 0.75), "flat": (4.0, 0.375)}
 _NEAREST_TILES = 24
+# In a triangle with sides up to so many radii, no point is further than the radius from a corner.
+_COARSE = np.sqrt(3)
 _SAME = 1e-7  # of the diagonal: points so near to each other are one
 # In radii: the reach and the gap of each grid on which the narrowest patch is sought.
 _CLOSING_IN = {1.0: 1 / 4, 1 / 3: 1 / 12, 1 / 12: 1 / 48}
@@ -50,8 +52,7 @@ class LoadRegion:
             require_memory(
                 _BYTES_PER_COUNT * count * _PADS[load.pad][0], f"A radius of {radius:.3g}", fix
             )
-        # In a triangle with sides up to √3·radius, no point is further than radius from a corner.
-        self._coarse, self._tried = tiles.split(np.sqrt(3) * radius), tried
+        self._coarse, self._tried = tiles.split(_COARSE * radius), tried
         self._steepness, size = _PADS[load.pad]
         fine = tiles.split(size * radius)
         self._rule, self._border = _rule(fine), _border_faces(tiles)
@@ -75,7 +76,7 @@ class LoadRegion:
     ) -> Positions:
         """New positions within `reach` of the leaders, at most `gap` apart. Both are in radii."""
         tree, reach = KDTree(leaders), reach * self.radius * (1 + 1e-6)
-        tiles, size = self._coarse, np.sqrt(3)
+        tiles, size = self._coarse, _COARSE
         while True:
             # A curved face may bulge from its flat tiles by more than the reach.
             centres = tiles.boundary.at(tiles.faces, tiles.weights.mean(axis=1))[0]

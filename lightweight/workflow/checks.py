@@ -100,8 +100,9 @@ def _checks_of(
 
     def of_stress(name: str, error: float | None, **more: Any) -> Check:
         case, factor = case_of(name), _factor(strength, findings.worst(name).value)
-        floor = least + BETWEEN * _on_protrusion(setup, findings, findings.worst(name))
-        error = None if error is None else max(error, floor) + min(rise, RISE) + shortfall
+        if error is not None:
+            floor = least + BETWEEN * _on_protrusion(setup, findings, findings.worst(name))
+            error = max(error, floor) + min(rise, RISE) + shortfall
         return Check(
             factor=factor, error=error, case=case, stress_mpa=case.stress_mpa, **standing, **more
         )

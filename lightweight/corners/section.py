@@ -22,6 +22,7 @@ from lightweight.model.material import component
 from lightweight.surface import Setup
 
 ZONE = 0.4  # of the wall: the stress at the nodes this near to a rim is the singular field's
+NEARER = 0.8  # of a distance: anything closer is clearly nearer, whatever the mesh
 SHORTEST = 0.02  # of the diagonal: a short face does not bring the lines nearer than this
 DEEPEST = 4  # On a stocky part, a line is at most so many times as long as it is far from the rim.
 LIGAMENT = 8  # A line from a corner itself needs elements so many times smaller than other lines.
@@ -86,13 +87,25 @@ class Flanks:
     def __getitem__(self, chosen: Mask) -> "Flanks":
         return Flanks(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
+    def aims(self, offset: Floats) -> Floats:
+        """(q, 2, 3): the points along each face at half the offset and at the offset."""
+        return self.points[:, None] + np.outer(offset, [0.5, 1])[..., None] * self.away[:, None]
+
+    def meet_support(self, walls: Walls) -> Mask:
+        """Which faces run towards a support's rim, so that a line would begin within its zone.
+
+        That line would read the rim's singular field, and the two would carry different loads.
+        """
+        gaps = walls.from_rims(self.aims(self.wall)).min(axis=1)
+        return gaps < np.minimum(ZONE * self.wall, NEARER * walls.from_rims(self.points))
+
     def lines(self, walls: Walls, offset: Floats) -> Lines:
         """Lines at half the offset and at the offset, extrapolated to the place.
 
         Where the two do not cross the same wall, the nearer one stands alone.
         """
-        aims = self.points[:, None] + np.outer(offset, [0.5, 1])[..., None] * self.away[:, None]
-        starts, normals = (x.reshape(-1, 2, 3) for x in walls.nearest_free(aims.reshape(-1, 3)))
+        aims = self.aims(offset).reshape(-1, 3)
+        starts, normals = (x.reshape(-1, 2, 3) for x in walls.nearest_free(aims))
         depth = walls.depth(starts, -normals).clip(max=DEEPEST * offset[:, None])
         alike = dot(normals[:, 0], normals[:, 1]) > 0.9
         alike &= depth.max(axis=1) < 1.5 * depth.min(axis=1)
@@ -103,7 +116,7 @@ class Flanks:
     def borders(self, walls: Walls, offset: Floats) -> Lines:
         """The surface stress where the zone ends, unless another singular place is nearer."""
         feet, normals = walls.nearest_free(self.points + ZONE * offset[:, None] * self.away)
-        kept = walls.from_singular(feet) > 0.8 * ZONE * offset
+        kept = walls.from_singular(feet) > NEARER * ZONE * offset
         spans = -1e-3 * offset[:, None] * normals
         lines = Lines.single(self.points[kept], offset[kept], feet[kept], spans[kept])
         return replace(lines, surface=normals[kept])
@@ -132,12 +145,15 @@ def at_held_nodes(walls: Walls, faces: Indices, corners: Indices) -> tuple[Lines
 
 
 def at_corners(walls: Walls, corners: SharpCorners) -> Lines:
-    """Lines through both walls of a corner. Where a face is short, one crosses its ligament."""
+    """Lines through both walls of a corner. Where a face is short, one crosses its ligament.
+
+    A face is short too if a support begins within a thickness of the corner.
+    """
     side, shares = stations(walls.boundary, corners.sides, corners.edge)
     corners = corners[side]
     both = np.append(corners.sides, walls.boundary.twins[corners.sides])
     flanks = Flanks.beside(walls, both, np.append(shares, 1 - shares))
-    long = flanks.extent > flanks.wall
+    long = (flanks.extent > flanks.wall) & ~flanks.meet_support(walls)
     short = ~np.logical_and(*long.reshape(2, -1))
     points, axes = frames(walls, corners.sides, shares)
     depth = walls.depth(points, axes[:, 0]).clip(max=DEEPEST * corners.wall)

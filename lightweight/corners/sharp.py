@@ -3,7 +3,6 @@
 from dataclasses import dataclass, fields
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from lightweight._common.arrays import Floats, Indices, Mask, unit
 from lightweight.corners import fillet
@@ -81,7 +80,7 @@ def measured(setup: Setup, walls: Walls, sides: Indices) -> SharpCorners:
     )
     # A detail smaller than the fillet itself is not resolved, unless it is a facet of a small hole.
     smallest = np.minimum(2 * np.minimum(radius, least), ROOM * rises.min(axis=0))
-    from_support = ROOM * KDTree(boundary.part.nodes[setup.singular.held]).query(points)[0]
+    from_support = ROOM * walls.from_rims(points)
     tangent = fillet.tangent_length(turn, radius)
 
     def sector(room: Floats) -> Floats:

@@ -36,6 +36,7 @@ class Walls:
         triangles = boundary.part.nodes[faces[:, _QUARTERS]].reshape(-1, 3, 3)
         self._tree = Tree(triangles, free.repeat(4).astype(int))
         self._singular = KDTree(boundary.part.nodes[singular.nodes])
+        self._held = KDTree(boundary.part.nodes[singular.held])
 
     @cached_property
     def thin_spots(self) -> tuple[Floats, Floats]:
@@ -60,6 +61,10 @@ class Walls:
 
     def from_singular(self, points: Floats) -> Floats:
         return self._singular.query(points)[0]
+
+    def from_rims(self, points: Floats) -> Floats:
+        """How far each point is from a support's rim, or from a line or point that is held."""
+        return self._held.query(points)[0]
 
     def depth(self, origins: Floats, directions: Floats) -> Floats:
         """How far each ray runs before it leaves the material. It is infinite if it never does."""

@@ -21,6 +21,24 @@ def test_a_clamp_has_the_stress_of_statics_on_any_mesh(size):
     assert result.checks["section"].stress_mpa == pytest.approx(180, rel=0.05)
 
 
+@pytest.mark.parametrize("size", [4, 2])
+def test_a_corner_beside_a_clamp_is_not_read_in_the_clamps_singular_field(size):
+    """A strip is clamped on its underside, and widens within a thickness of that clamp.
+
+    The rim's own lines pass near the corner, so they read above statics, but on the safe side.
+    """
+    planes = [0, 20, 23, 80], [0, 4, 12, 16], [0, 4]
+    strip = grids.bricks(*planes, size, lambda x, y, z: (x > 23) | (abs(y - 8) < 4))
+    clamp = {"where": {"box": [[0, 0, 0], [20, 16, 0]]}}
+    tables = {"mesh": {"refine": True}, "stress": {"corners": "section"}}
+
+    section = studies.run(strip, support=clamp, load=None, force=TIP, **tables).checks["section"]
+
+    statics = 6 * 300 * 60 / (8 * 4**2)
+    assert section.case.hot_spot[0] == pytest.approx(20)
+    assert statics < section.stress_mpa < 1.5 * statics
+
+
 def test_the_singular_peak_does_not_decide_the_safety_factor():
     result = studies.run(grids.block(100, 10, 10, 2), load=None, force=TIP)
 

@@ -1,15 +1,18 @@
 """What a mesh needs under the loads themselves."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.spatial import KDTree
 
 from lightweight._common.arrays import Floats, Indices, unit
 from lightweight.geometry.measures import norm
 from lightweight.model.findings import NO_POSITION, NOTCH, STRESS, Findings, Peak
+from lightweight.model.positions import Positions
 from lightweight.part import CREASE
 from lightweight.refinement.errors import LocalErrors
 from lightweight.surface import Setup
-from lightweight.surface.patches import LoadRegion
+from lightweight.surface.patches import UNCUT, LoadRegion
 from lightweight.surface.tiles import Tiles
 
 COARSE = 1.25  # in a patch's widths: an element this large does not feel it
@@ -22,17 +25,28 @@ EXPLAINED = 0.25  # of the stress: the most estimated error that contact alone e
 SHEARED = 0.5  # of a traction: the least that must run along the surface
 SHEAR = 3**0.5  # the von Mises stress of a unit traction along the surface
 ON_BAND = 0.15  # Converged meshes of one tooth were seen to differ by 10%.
+ON_CUT = 0.35  # Under a cut patch, converged meshes differed by up to 31% of its contact stress.
 KNIFE = np.radians(30)  # A sharper wedge explains no more than this one does.
 AROUND = 12  # So many of the nearest nodes on acute edges are looked at.
 HARDEST = 10  # times a whole patch's pressure: a mesh that shows so much has felt any patch
 SHARPEST = 4  # how many of the smallest patches are looked at
 
 
+class _Pressed(NamedTuple):
+    """Those of a measure's points that are worst under a patch which lies on them."""
+
+    points: Indices
+    areas: Floats  # of each one's patch, as `LoadRegion.areas` gives them
+    uncut: Floats
+    cut_error: Floats  # MPa. Where a border cuts the patch, no mesh settles its contact stress.
+
+
 def unfelt_pressures(setup: Setup, findings: Findings, floor: float) -> LocalErrors:
-    """The contact pressure's excess over `floor`, where the mesh is too coarse to show it.
+    """The contact stress's excess over `floor`, where the mesh is too coarse to show it.
 
     A large element smears the patch and shows no hot spot. The patches with the least area press
-    hardest, and their areas are known on any mesh.
+    hardest, and their areas are known on any mesh. One that drags causes more stress than one
+    that presses, and one that a border cuts needs smaller elements than a whole one.
     """
     part, positions = setup.structure.part, findings.positions
     sizes = part.spacing
@@ -47,9 +61,9 @@ def unfelt_pressures(setup: Setup, findings: Findings, floor: float) -> LocalErr
             continue
         areas, uncut = region.areas(positions, own)
         under_each = sizes[part.faces[positions.faces[own]]].mean(axis=1)
-        coarse = under_each > COARSE * region.radius / _narrowness(uncut)
+        coarse = under_each > COARSE * region.radius * (areas / uncut) / _narrowness(uncut)
         peak = np.full(len(positions), np.nan)
-        peak[own] = whole / areas
+        peak[own] = whole / areas * _dragging(positions)[own]
         peak[own[~coarse]] *= 1.2  # If the mesh resolves one such patch, take all as resolved.
         chosen = positions.distinct(peak, region.radius, SHARPEST)
         chosen = chosen[(peak[chosen] > floor) & np.isin(chosen, own[coarse])]
@@ -62,6 +76,13 @@ def unfelt_pressures(setup: Setup, findings: Findings, floor: float) -> LocalErr
     values = np.full(under.sum(), floor)
     excess = pressures[under] - floor
     return LocalErrors(part.nodes[under], sizes[under], values, excess, owners[under], order=1)
+
+
+def _dragging(positions: Positions) -> Floats:
+    """(positions,): the contact stress over the traction, if the force drags as much as it may."""
+    normals = positions.normals
+    sideways = np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)])
+    return (SHEAR * norm(np.cross(positions.best_directions(sideways), normals))).clip(1)
 
 
 def _pressure(setup: Setup, region: LoadRegion) -> float:
@@ -92,7 +113,7 @@ def under_loads(
     """
     boundary, part = setup.boundary, setup.structure.part
     points, sizes, errors = part.nodes, part.spacing, np.array(raw)
-    narrowness = np.ones(len(points))
+    narrowness, on_cuts = np.ones(len(points)), np.zeros(len(points))
 
     def at_edges(nodes: Indices, edges: Indices, widths: Floats | float) -> None:
         coarseness = sizes[nodes] / widths
@@ -106,7 +127,8 @@ def under_loads(
         at_edges(np.flatnonzero(sizes < FINE * width), _border(tiles), width)
     sharp = boundary.side_nodes[boundary.bends > CREASE].ravel()
     for region in setup.regions:
-        nodes, areas, uncut = _under_own_patch(findings, STRESS, points, region)
+        nodes, areas, uncut, cut_error = _under_own_patch(setup, findings, STRESS, points, region)
+        on_cuts[nodes] = cut_error
         # A larger jump than the traction's own belongs to the part, as at a thin lip.
         wedging = _wedging(setup, nodes)
         explained = jump[nodes] < SHEAR * wedging * _pressure(setup, region) / areas
@@ -118,20 +140,21 @@ def under_loads(
         plain = (plain & (stress < CONTACT * _pressure(setup, region)))[nodes]
         capped = IN_PATCH * (sizes[nodes] / widths) ** 2 * stress[nodes]
         np.minimum.at(errors, nodes[plain], capped[plain])
-    return errors, np.minimum(raw, narrowness * errors) - errors
+    return errors, np.minimum(raw, narrowness * errors) - errors + on_cuts
 
 
-def under_bands(setup: Setup, findings: Findings, points: Floats) -> Floats:
-    """(p,) MPa: more error for the notch stress at these points, where a narrow band lies on them.
+def lasting_errors(setup: Setup, findings: Findings, measure: str, points: Floats) -> Floats:
+    """(p,) MPa: more error for a measure's readings, where a cut patch or a band lies on them.
 
-    At the foot of a small tooth, the stress depends on where the band sits on it. Each mesh has
-    other positions there, so this error is stated, but draws no refinement.
+    At the foot of a small tooth, the notch stress depends on where the band sits on it. Each mesh
+    has other positions there, so this error is stated, but draws no refinement.
     """
-    shares = np.zeros(len(points))
+    errors, stress = np.zeros(len(points)), findings.envelopes[measure].values
     for region in setup.regions:
-        under, _, uncut = _under_own_patch(findings, NOTCH, points, region)
-        shares[under] = ON_BAND * (_narrowness(uncut) - 1).clip(max=1)
-    return shares * findings.envelopes[NOTCH].values
+        under = _under_own_patch(setup, findings, measure, points, region)
+        on_band = ON_BAND * (_narrowness(under.uncut) - 1).clip(max=1) * (measure == NOTCH)
+        errors[under.points] = under.cut_error + on_band * stress[under.points]
+    return errors
 
 
 def _wedging(setup: Setup, nodes: Indices) -> Floats:
@@ -155,16 +178,17 @@ def _narrowness(areas: Floats) -> Floats:
 
 
 def _under_own_patch(
-    findings: Findings, measure: str, points: Floats, region: LoadRegion
-) -> tuple[Indices, Floats, Floats]:
-    """Which of a measure's points are worst under a patch that lies on them, and its `areas`."""
+    setup: Setup, findings: Findings, measure: str, points: Floats, region: LoadRegion
+) -> _Pressed:
     assert findings.positions is not None
     positions, owner = findings.positions, findings.envelopes[measure].owner
     under = norm(points - positions.points[owner]) < region.radius
     own = np.flatnonzero(under & (owner != NO_POSITION) & (positions.load[owner] == region.number))
     owners, of_point = np.unique(owner[own], return_inverse=True)
     areas, uncut = region.areas(positions, owners)
-    return own, areas[of_point], uncut[of_point]
+    contact = _pressure(setup, region) / areas * _dragging(positions)[owners]
+    cut_error = ON_CUT * contact * (areas < UNCUT * uncut)
+    return _Pressed(own, areas[of_point], uncut[of_point], cut_error[of_point])
 
 
 def at_sheared_border(setup: Setup, peak: Peak) -> bool:

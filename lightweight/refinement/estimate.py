@@ -29,7 +29,7 @@ from lightweight.model.findings import (
 from lightweight.part import EDGES, around_nodes, mean_thickness
 from lightweight.refinement.contact import (
     at_sheared_border,
-    under_bands,
+    lasting_errors,
     under_loads,
     unfelt_pressures,
 )
@@ -107,11 +107,9 @@ def estimate(
     raw_jumps = around_nodes(jumps.nodes, findings.envelopes[JUMP].values, len(stress))
     for name, readings in judged.readings.items():
         peaks[name], envelope = findings.worst(name).value, findings.envelopes[name]
-        sources[name] = _of_readings(setup, readings, envelope, raw_jumps, *READINGS[name])
-        if name == NOTCH:
-            lasting = under_bands(setup, findings, readings.at)
-            lasting = lasting.repeat(readings.elements.shape[1])
-            sources[name] = replace(sources[name], lasting=lasting)
+        source = _of_readings(setup, readings, envelope, raw_jumps, *READINGS[name])
+        lasting = lasting_errors(setup, findings, name, readings.at)
+        sources[name] = replace(source, lasting=lasting.repeat(readings.elements.shape[1]))
     errors = {name: source.stated(peaks[name]) for name, source in sources.items()}
 
     to_settle = [source for name, source in sources.items() if name in judged.decisive]

@@ -11,7 +11,7 @@ from lightweight._common.arrays import Floats, Indices
 from lightweight.model import Model, Vector
 from lightweight.model.cases import CaseLoads, MovingForce
 from lightweight.model.positions import Positions
-from lightweight.surface.patches import LoadRegion
+from lightweight.surface.patches import UNCUT, LoadRegion
 
 # In radii: within each distance of a leading position, the least gap between those that are added.
 GAPS = {0.25: 1 / 12, 0.5: 1 / 5, 1.0: 1 / 3}
@@ -84,7 +84,7 @@ class MovingLoads:
     def is_cut(self, position: int) -> bool:
         """Whether the load's region, or a support, takes more than a tenth off this patch."""
         region = self.regions[self.positions.load[position]]
-        return bool(region.kept(self.positions, np.array([position]))[0] < 0.9)
+        return bool(region.kept(self.positions, np.array([position]))[0] < UNCUT)
 
     def on_protrusion(self, position: int) -> bool:
         """Whether a protrusion takes more than a tenth of this force on a narrow band."""

@@ -21,6 +21,7 @@ from lightweight.surface.pad import Rule, spread
 from lightweight.surface.tiles import Tiles
 
 DEFAULT_RADIUS = 0.03  # of the bounding box's diagonal
+UNCUT = 0.9  # A patch counts as whole if a border or a support leaves this share of it.
 MAX_POSITIONS = 500_000
 _BYTES_PER_COUNT = 100_000  # the peak while the quadrature is made, for each estimated position
 # How steeply the pressure rises from the rim, and the size in radii of the tiles that resolve that.

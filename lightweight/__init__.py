@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from lightweight.study import Study as Study
     from lightweight.study import read_study as read_study
 
-__version__ = "0.3.0.dev0"
+__version__ = "0.3.0"
 
 # Each name loads on first use, so that the command line starts at once.
 _HOMES = {

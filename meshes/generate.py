@@ -65,14 +65,14 @@ def clevis():
     return shape - occ.Cylinder((0, -30, 40), occ.Y, r=8, h=60)
 
 
-def enclosure():
-    """A cover 120 x 80 x 30 with walls 2 thick and rounded edges. It is open at z = 0."""
+def enclosure(length=120, width=80, height=30, wall=2, radius=3):
+    """A box that is open at z = 0, with its other edges rounded to `radius` on the inside."""
 
-    def rounded(wall, bottom, radius):
-        box = occ.Box((wall, wall, bottom), (120 - wall, 80 - wall, 30 - wall))
-        return box.MakeFillet([edge for edge in box.edges if edge.center.z > 1], radius)
+    def rounded(inset, bottom):
+        box = occ.Box((inset, inset, bottom), (length - inset, width - inset, height - inset))
+        return box.MakeFillet([e for e in box.edges if e.center.z > 1], radius + wall - inset)
 
-    return rounded(0, 0, 5) - rounded(2, -5, 3)
+    return rounded(0, 0) - rounded(wall, -5)
 
 
 def stool():

@@ -3,25 +3,18 @@
 `benchmark_parts.py` then times them.
 """
 
+import runpy
 import sys
 from pathlib import Path
 
 import tomli_w
 from netgen import occ
 
-
-def cover(length, width, height, wall, radius):
-    """A box that is open at z = 0, with its other edges rounded to `radius` on the inside."""
-
-    def rounded(inset, bottom):
-        box = occ.Box((inset, inset, bottom), (length - inset, width - inset, height - inset))
-        return box.MakeFillet([e for e in box.edges if e.center.z > 1], radius + wall - inset)
-
-    return rounded(0, 0) - rounded(wall, -5)
+enclosure = runpy.run_path(str(Path(__file__).parents[1] / "meshes" / "generate.py"))["enclosure"]
 
 
 def can(diameter, height, wall, radius):
-    """A round cup that is open at z = 0, with the edge of its top rounded likewise."""
+    """A round cup that is open at z = 0, with the edge of its top rounded to `radius` inside."""
 
     def rounded(inset, bottom):
         cup = occ.Cylinder((0, 0, bottom), occ.Z, diameter / 2 - inset, height - inset - bottom)
@@ -32,8 +25,8 @@ def can(diameter, height, wall, radius):
 
 # Each has its shape, its force and the radius of its patch.
 PARTS = {
-    "enclosure": (lambda: cover(200, 150, 60, 1.2, 2), "250 N", 15),
-    "tray": (lambda: cover(130, 60, 24, 1.0, 4), "150 N", 11),
+    "enclosure": (lambda: enclosure(200, 150, 60, 1.2, 2), "250 N", 15),
+    "tray": (lambda: enclosure(130, 60, 24, 1.0, 4), "150 N", 11),
     "can": (lambda: can(90, 70, 0.8, 3), "80 N", 10),
 }
 

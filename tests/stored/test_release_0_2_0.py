@@ -29,18 +29,25 @@ def holds(now, then):
     return now == then
 
 
-def test_a_result_opens_whole(released):
-    released("result")
-    result = lightweight.load("out")
+def opened_whole(folder):
+    """A stored result, which must save every value again."""
+    result = lightweight.load(folder)
     results.save(result, "again")
 
-    assert read("out/result.json").items() <= read("again/result.json").items()
-    with np.load("out/result.npz") as then, np.load("again/result.npz") as now:
+    assert read(f"{folder}/result.json").items() <= read("again/result.json").items()
+    with np.load(f"{folder}/result.npz") as then, np.load("again/result.npz") as now:
         for name in then:
             if then[name].dtype.kind == "U" and then[name].ndim == 0:  # JSON, which may gain keys
                 assert holds(json.loads(now[name].item()), json.loads(then[name].item()))
             else:
                 np.testing.assert_array_equal(now[name], then[name], strict=True)
+    return result
+
+
+def test_a_result_opens_whole(released):
+    released("result")
+    result = opened_whole("out")
+
     structure, model = result.fields.structure, lightweight.read_study("study.toml").model
     assert (structure.material, structure.criterion) == (model.material, model.criterion)
     assert structure.units_mm == 10 and structure.springs.any() and structure.constant.any()

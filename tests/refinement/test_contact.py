@@ -1,58 +1,56 @@
-"""The stress right under a patch, which a coarse mesh smears, against the traction itself."""
+"""Refinement under the load itself: on a wedge, on a tooth, and where a wall only seems thin."""
 
 import numpy as np
 import pytest
 
+from lightweight.corners.walls import Walls
 from lightweight.samples import grids
+from lightweight.surface import prepare
 from tests import studies
 
-RADIUS = 0.8
-PRESSURE = 2 * 100 / (np.pi * RADIUS**2)  # at the middle of a whole patch
-DRAG = np.sqrt(3) * PRESSURE  # No stress that balances it along the surface has less von Mises.
-SQUARE = {"box": [[2, 2, 9], [8, 8, 11]]}
+
+def test_a_wedge_settles_at_the_stress_that_levy_gives():
+    """Pressed at its edge, a wedge of angle a has 1 / (1 - a / tan a) times the pressure there."""
+    angle, radius = np.radians(45), 2
+    box = grids.bricks([0, 6], [0, 8], [0, 4], 2)
+    part = grids.warped(box, lambda x, y, z: (x * (1 + (4 - z) / np.tan(angle) / 6), y, z))
+    load = {"force": "100 N", "radius": radius, "where": {"plane": "zmin"}}
+
+    result = studies.run(part, mesh={"refine": True}, load=load)
+
+    pressure = 4 * 2 * 100 / (np.pi * radius**2)  # At the edge's end, a quarter of the patch bears.
+    peak, exact = result.checks["peak"], pressure / (1 - angle / np.tan(angle))
+    assert result.converged and peak.stress_mpa == pytest.approx(exact, rel=0.05)
+    assert abs(exact / peak.stress_mpa - 1) < peak.error
 
 
-def peak_beside_a_bar(size, bar_mpa, **load):
-    """A block takes the moving force. On the same base, a pulled bar shows on any mesh."""
+def test_a_notch_states_more_error_where_a_narrow_band_lies_on_it():
+    planes = [0, 5, 6, 11], [0, 5, 6, 11], [0, 3, 4.5]
+    tooth = grids.bricks(*planes, 3, lambda x, y, z: (z < 3) | (np.hypot(x - 5.5, y - 5.5) < 0.5))
+    tables = {"mesh": {"refine": True}, "support": {"where": {"plane": "zmin"}}}
+    push = {"force": "10 N", "direction": [1, 0, 0], "where": {"plane": "zmax"}}
 
-    def keep(x, y, z):
-        return (z < 0) | ((x < 10) & (z < 10)) | (x > 20)
+    moving = studies.run(tooth, load={"force": "10 N", "radius": 4}, **tables).checks["peak"]
+    fixed = studies.run(tooth, load=None, force=push, **tables).checks["peak"]
 
-    result = studies.run(
-        grids.bricks([0, 10, 20, 25], [0, 10], [-5, 0, 10, 40], size, keep),
-        material={"poisson": 0},
-        mesh={"refine": True},
-        support={"where": {"plane": "zmin"}},
-        stress={"corners": "section"},
-        load={"radius": RADIUS, "direction": "any", "where": SQUARE} | load,
-        force={
-            "force": f"{50 * bar_mpa:.1f} N",
-            "direction": [0, 0, 1],
-            "where": {"plane": "zmax"},
-        },
-    )
-    assert result.converged
-    return result.checks["peak"]
+    assert moving.at_corner and moving.converged and fixed.at_corner
+    assert fixed.error < 0.05 and moving.error > 0.1
 
 
-@pytest.mark.parametrize("size", [10, 3.4])
-def test_a_patch_that_drags_is_felt_beside_a_stress_above_its_pressure(size):
-    """At the square's corner, a quarter of the patch carries the whole force."""
-    peak = peak_beside_a_bar(size, 4 * PRESSURE)
-
-    assert peak.case.hot_spot[0] < 10 and peak.stress_mpa > 0.95 * 4 * DRAG
+def thin_spots(part):
+    setup = prepare(studies.study(part).model, part)
+    return Walls(setup.boundary, setup.singular).thin_spots
 
 
-def test_the_error_under_a_cut_patch_covers_what_other_meshes_read():
-    disc = {"sphere": {"center": [5, 5, 10], "radius": 3}}
-    peaks = [peak_beside_a_bar(size, 1, where=disc) for size in (10, 5)]
+def test_a_draft_angle_makes_no_thin_spot():
+    """A ray from just inside the wider face soon leaves through the leaning side."""
+    part = grids.warped(studies.beam(), lambda x, y, z: (x, (y - 5) * (1 - 0.03 * z), z))
 
-    highest = max(peak.stress_mpa for peak in peaks)
-    assert all(peak.stress_mpa * (1 + peak.error) > highest > 2 * DRAG for peak in peaks)
+    assert len(thin_spots(part)[0]) == 0
 
 
-def test_a_cut_patch_far_from_the_peak_adds_no_error():
-    result = studies.run(mesh={"refine": True}, load={"where": {"plane": "zmax"}})
+def test_a_narrow_lip_is_a_thin_spot():
+    planes = [0, 60, 61], [0, 10], [0, 0.5, 10]
+    points, walls = thin_spots(grids.bricks(*planes, 5, lambda x, y, z: (x < 60) | (z < 0.5)))
 
-    section = result.checks["section"]
-    assert section.case.patch_cut and section.error < 0.05
+    assert points[:, 0].min() >= 60 and walls.min() == pytest.approx(0.5)
